@@ -1,0 +1,1 @@
+"""The Unitree G1: joint table, kinematics, motions and retargeting."""

@@ -1,0 +1,55 @@
+"""Outputs that are never left half written, and array archives without pickles."""
+
+import os
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from g1_model.arrays import Array
+from g1_model.errors import InputError
+
+MAX_ARCHIVE_BYTES = 2**32
+
+
+@contextmanager
+def replacing(path: str | Path) -> Iterator[Path]:
+    """Yield a temporary path with the same suffix, which replaces `path` on success."""
+    path = Path(path)
+    partial = path.with_name(f".{path.stem}.{os.getpid()}.partial{path.suffix}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield partial
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror or error}") from error
+
+
+def write_arrays(path: str | Path, version: int, **arrays: ArrayLike) -> None:
+    """Write named arrays and their format version as one `.npz` file."""
+    with replacing(path) as partial, partial.open("wb") as file:
+        np.savez(file, format_version=version, **arrays)  # type: ignore[arg-type]
+
+
+def read_arrays(path: str | Path, version: int) -> dict[str, Array]:
+    """Read an `.npz` file whose format is not newer than `version`."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            size = sum(member.file_size for member in archive.infolist())
+        if size > MAX_ARCHIVE_BYTES:
+            raise ValueError(f"it unpacks to {size} bytes, and the limit is {MAX_ARCHIVE_BYTES}")
+        with np.load(path, allow_pickle=False) as archive:
+            arrays = dict(archive)
+        found = int(arrays.pop("format_version", 1))
+    except (OSError, ValueError, TypeError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(f"cannot read {path} as an .npz file: {error}") from error
+    if found > version:
+        raise InputError(f"{path} has format version {found}; this release reads up to {version}")
+    return arrays
