@@ -1,0 +1,86 @@
+"""The checks that a reference passes before any of it reaches a tracker."""
+
+import numpy as np
+
+from g1_model.arrays import Array, finite_array
+from g1_model.errors import InputError
+from g1_model.pose import checked_qpos
+from g1_model.reference import Reference
+from g1_model.robot import JOINT_NAMES, LOWER_LIMITS, SPEED_LIMITS, UPPER_LIMITS
+
+MAX_AGE = 0.5  # s from a reference's first frame to now
+MAX_LEAD = 0.1  # s from now to its first frame, for clocks that disagree a little
+MAX_FRAMES = 1000
+FPS_RANGE = (10.0, 500.0)
+MAX_DISTANCE = 1e6  # m from the origin
+PELVIS_HEIGHTS = (0.05, 1.5)  # m
+JOINT_MARGIN = 0.05  # rad past a joint's limit
+
+# How two poses can differ: the pelvis's position (m) and rotation (rad), then each joint (rad).
+_PARTS = ("the pelvis's position", "the pelvis's rotation", *JOINT_NAMES)
+_UNITS = ("m", *["rad"] * (len(_PARTS) - 1))
+MAX_SPEEDS = np.array([5.0, 12.0, *SPEED_LIMITS])  # per second
+MAX_JUMPS = np.array([0.05, 0.15, *[0.2] * len(JOINT_NAMES)])  # from one reference to the next
+
+
+def checked_reference(reference: Reference, previous: Reference | None, now: float) -> Reference:
+    """Return a private copy of `reference`, or raise `InputError` with what is wrong with it.
+
+    Args:
+        reference: What the planner sent.
+        previous: The reference that it must continue; None if the robot is not following one.
+        now: The time, s.
+    """
+    start = float(finite_array(reference.start, (), "start"))
+    fps = float(finite_array(reference.fps, (), "fps"))
+    qpos = checked_qpos(reference.qpos, "qpos")
+    qpos[:, 3:7] /= np.linalg.norm(qpos[:, 3:7], axis=1, keepdims=True)
+    contacts = finite_array(reference.contacts, (len(qpos), 4), "contacts").astype(bool)
+    checked = Reference(start, qpos, contacts, fps)
+
+    if not FPS_RANGE[0] <= fps <= FPS_RANGE[1]:
+        raise InputError(f"fps is {fps:g}; expected {FPS_RANGE[0]:g} to {FPS_RANGE[1]:g}")
+    if not 2 <= len(qpos) <= MAX_FRAMES:
+        raise InputError(f"it has {len(qpos)} frames; expected 2 to {MAX_FRAMES}")
+    if now - start > MAX_AGE or checked.end < now:
+        raise InputError(f"it is too old: it spans {start:.2f} to {checked.end:.2f} s at {now:.2f}")
+    if start - now > MAX_LEAD:
+        raise InputError(f"it starts {start - now:.2f} s in the future; do the clocks agree?")
+    _check_positions(qpos)
+    _check_change(qpos[:-1], qpos[1:], MAX_SPEEDS / fps, "in one frame")
+    if previous is not None:
+        if start <= previous.start:
+            raise InputError(
+                f"it is out of order: it starts at {start:.3f} s, the last at {previous.start:.3f}"
+            )
+        _check_change(previous.sample([now]), checked.sample([now]), MAX_JUMPS, "at the seam")
+    return checked
+
+
+def _check_positions(qpos: Array) -> None:
+    lower = np.array(
+        [-MAX_DISTANCE, -MAX_DISTANCE, PELVIS_HEIGHTS[0], *LOWER_LIMITS - JOINT_MARGIN]
+    )
+    upper = np.array([MAX_DISTANCE, MAX_DISTANCE, PELVIS_HEIGHTS[1], *UPPER_LIMITS + JOINT_MARGIN])
+    values = np.delete(qpos, slice(3, 7), axis=1)
+    for frame, column in np.argwhere((values < lower) | (values > upper))[:1]:
+        name = ("the pelvis's x", "the pelvis's y", "the pelvis's height", *JOINT_NAMES)[column]
+        raise InputError(
+            f"{name} is {values[frame, column]:.3g} in frame {frame}; "
+            f"expected {lower[column]:.3g} to {upper[column]:.3g}"
+        )
+
+
+def _check_change(before: Array, after: Array, limits: Array, where: str) -> None:
+    """Refuse poses `[T, 36]` that differ by more than `limits` `[31]`."""
+    cosine = np.abs((before[:, 3:7] * after[:, 3:7]).sum(axis=1)).clip(max=1)
+    step = np.abs(after - before)
+    change = np.column_stack(
+        [np.linalg.norm(step[:, :3], axis=1), 2 * np.arccos(cosine), step[:, 7:]]
+    ).max(axis=0)
+    part = (change / limits).argmax()
+    if change[part] > limits[part] * (1 + 1e-3):  # A planner may clamp to the very limit.
+        raise InputError(
+            f"{_PARTS[part]} jumps {change[part]:.3g} {_UNITS[part]} {where}; "
+            f"the limit is {limits[part]:.3g}"
+        )
