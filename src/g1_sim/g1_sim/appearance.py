@@ -9,13 +9,13 @@ import numpy as np
 from g1_model.arrays import Array
 from g1_model.robot import PACKAGE_DIR, URDF_PATH
 
-_MESH_GRID = 0.01  # m; mesh vertices within one cell of this size are merged.
+_MESH_GRID = 0.007  # m; mesh vertices within one cell of this size are merged.
 _STL_TRIANGLE = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("flags", "<u2")])
 _COLOURS = {"dark": [0.2, 0.2, 0.22, 1], "white": [0.8, 0.8, 0.82, 1]}
 
 
 def add_appearance(spec: mujoco.MjSpec) -> None:
-    """Give the G1 its meshes, and the scene a light and a floor of half-metre squares."""
+    """Give the G1 its meshes, and the scene a sky and a floor of half-metre squares."""
     for link in ElementTree.parse(URDF_PATH).iter("link"):
         mesh, material = link.find("visual/geometry/mesh"), link.find("visual/material")
         if mesh is None or material is None:
@@ -40,10 +40,19 @@ def add_appearance(spec: mujoco.MjSpec) -> None:
         name="floor",
         type=mujoco.mjtTexture.mjTEXTURE_2D,
         builtin=mujoco.mjtBuiltin.mjBUILTIN_CHECKER,
-        rgb1=[0.36, 0.44, 0.54],
-        rgb2=[0.28, 0.35, 0.45],
+        rgb1=[0.62, 0.74, 0.88],
+        rgb2=[0.5, 0.62, 0.78],
         width=256,
         height=256,
+    )
+    spec.add_texture(
+        name="sky",
+        type=mujoco.mjtTexture.mjTEXTURE_SKYBOX,
+        builtin=mujoco.mjtBuiltin.mjBUILTIN_GRADIENT,
+        rgb1=[0.15, 0.25, 0.4],
+        rgb2=[0.5, 0.6, 0.7],
+        width=32,
+        height=192,
     )
     floor = spec.add_material(name="floor", texuniform=True, texrepeat=[2, 2], specular=0)
     floor.textures[mujoco.mjtTextureRole.mjTEXROLE_RGB] = "floor"

@@ -25,8 +25,8 @@ _CAPSULES = (
     ("torso_link", 0.075, (0.005, -0.03, 0.08), (0.005, -0.03, 0.23)),
     ("torso_link", 0.065, (0.01, 0, 0.36), (0.01, 0, 0.42)),
     ("{}_hip_roll_link", 0.05, (0.02, 0, 0), (0.02, 0, -0.08)),
-    ("{}_hip_yaw_link", 0.052, (0, 0, -0.03), (-0.06, 0, -0.17)),
-    ("{}_knee_link", 0.045, (0.01, 0, -0.02), (0.01, 0, -0.15)),
+    ("{}_hip_yaw_link", 0.048, (0, 0, -0.03), (-0.06, 0, -0.17)),
+    ("{}_knee_link", 0.042, (0.01, 0, -0.02), (0.01, 0, -0.15)),
     ("{}_knee_link", 0.03, (0.01, 0, -0.2), (0.005, 0, -0.28)),
     ("{}_ankle_roll_link", 0.025, (-0.035, 0, -0.005), (0.09, 0, -0.005)),
     # The sole's two edges. Their ends touch the floor at the sole points.
@@ -53,7 +53,7 @@ def build_model(visual: bool = False) -> mujoco.MjModel:
     motor's limit. Under the Euler integrator that is an explicit PD law, evaluated at every step.
 
     Args:
-        visual: Add meshes, light and a chequered floor. They do not change the physics.
+        visual: Add meshes, a sky and a chequered floor. They do not change the physics.
     """
     urdf = ElementTree.parse(URDF_PATH).getroot()
     for link in urdf.iter("link"):

@@ -133,9 +133,9 @@ class Bridge:
             target = self.pose(now)
 
         command = self.tracker.command(state, _offset(self._robot, ground_pose(target)), now)
-        tilt = _tilt(state.quaternion)
-        if command is not None and tilt - _tilt(target[3:7]) > MAX_TILT:
-            self._enter(State.DAMPING, f"the robot has fallen: it is tilted {tilt:.2f} rad")
+        lean = tilt(state.quaternion)
+        if command is not None and lean - tilt(target[3:7]) > MAX_TILT:
+            self._enter(State.DAMPING, f"the robot has fallen: it is tilted {lean:.2f} rad")
         elif command is not None and not np.isfinite(command.q).all():
             self._enter(State.DAMPING, f"the {self.tracker.label}'s output is not finite")
         return command
@@ -197,7 +197,7 @@ def _offset(source: Array, target: Array) -> Array:
     return np.array([cos * x + sin * y, cos * y - sin * x, math.remainder(yaw, math.tau)])
 
 
-def _tilt(quaternion: Array) -> float:
+def tilt(quaternion: Array) -> float:
     """The angle between a body's Z axis and the vertical, rad, for a wxyz `[4]`."""
     w, x, y, z = quaternion.tolist()
     return 2 * math.atan2(math.hypot(x, y), math.hypot(w, z))

@@ -1,0 +1,67 @@
+"""What happened in a rollout."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from g1_model.arrays import Array
+from g1_model.motion import Motion
+from g1_sim.video import write_video
+from g1_tracking_bridge.bridge import MAX_TILT, tilt
+
+FALL_DROP = 0.3  # m below the reference's pelvis
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """The robot and what it was asked to do, from t = 0 to the scenario's end or to a fall.
+
+    Attributes:
+        qpos: `[T, 36]` the simulated robot.
+        reference: `[T, 36]` what the tracker was following.
+        command: `[T, 3]` the velocity in force, within the planner's limits: forward, left (m/s)
+            and yaw rate (rad/s). NaN while a goal is in force.
+        fps: Frames a second.
+        tracker: The tracker's label, which says whether there was physics.
+        faults: Each reference that the bridge refused and each stop that it made, with its time.
+    """
+
+    qpos: Array
+    reference: Array
+    command: Array
+    fps: float
+    tracker: str
+    faults: tuple[str, ...] = ()
+
+    @property
+    def motion(self) -> Motion:
+        """The robot's motion."""
+        return Motion(self.qpos, self.fps)
+
+    @property
+    def duration(self) -> float:
+        """Seconds from the first frame to the last."""
+        return (len(self.qpos) - 1) / self.fps
+
+    @property
+    def fell(self) -> bool:
+        """Whether the run ended in a fall."""
+        return has_fallen(self.qpos[-1], self.reference[-1])
+
+    def save(self, path: str | Path) -> None:
+        """Write a motion file that also holds `reference`, `command` and `tracker`."""
+        self.motion.save(
+            path, reference=self.reference, command=self.command, tracker=np.array(self.tracker)
+        )
+
+    def write_video(self, path: str | Path) -> None:
+        """Write an `.mp4` file of the robot, captioned with the tracker."""
+        write_video(self.motion, path, self.tracker)
+
+
+def has_fallen(qpos: Array, reference: Array) -> bool:
+    """Whether the robot `[36]` is tilted or has sunk too far beyond its reference `[36]`."""
+    return bool(
+        tilt(qpos[3:7]) - tilt(reference[3:7]) > MAX_TILT or reference[2] - qpos[2] > FALL_DROP
+    )
