@@ -74,7 +74,7 @@ class _Layout:
         clean = (struct & self._mask).tobytes()
         if crc32(clean[:-4]).to_bytes(4, "little") != clean[-4:]:
             raise InputError(f"{self.name} fails its CRC")
-        return np.frombuffer(clean, self.dtype)[0]  # type: ignore[no-any-return]
+        return np.frombuffer(clean, self.dtype)[0]
 
     def finite(self, values: Array) -> Array:
         if not np.isfinite(values).all():

@@ -59,6 +59,7 @@ def add_appearance(spec: mujoco.MjSpec) -> None:
     spec.geom("floor").material = "floor"
     spec.visual.headlight.ambient = [0.45] * 3
     spec.visual.headlight.diffuse = [0.6] * 3
+    spec.visual.rgba.haze = [0.33, 0.42, 0.55, 1]
     spec.visual.quality.offsamples = 0
 
 

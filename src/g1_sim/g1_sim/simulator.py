@@ -102,7 +102,7 @@ class Simulator:
             mujoco.mj_step(self.model, self.data, nstep=until - self._steps)
             self._steps = until
 
-    def play(self, qpos: ArrayLike, duration: float) -> None:
+    def play(self, qpos: Array, duration: float) -> None:
         """Kinematic playback: be at `qpos` `[36]` after `duration` seconds, with no physics."""
         steps, pose = _step_count(duration), checked_qpos([qpos], "qpos")[0]
         mujoco.mj_differentiatePos(self.model, self.data.qvel, duration, self.data.qpos, pose)

@@ -9,17 +9,17 @@ from numpy.typing import ArrayLike
 
 from g1_model.arrays import Array, finite_array
 from g1_model.errors import InputError
-from g1_model.pose import ground_pose
+from g1_model.pose import ground_pose, heading
 from g1_model.reference import Reference
 from g1_model.robot import QPOS_SIZE, STANCE_JOINTS
 from g1_model.unitree import DAMPING, LowCmd, LowState
 from g1_tracking_bridge.guard import checked_reference
+from g1_tracking_bridge.locator import Locator
 from g1_tracking_bridge.trackers import Tracker
 from g1_tracking_bridge.transitions import (
     BRAKE_TIME,
     Engagement,
     ends_still,
-    frame_change,
     moved,
     standing,
     stopping,
@@ -28,8 +28,6 @@ from g1_tracking_bridge.transitions import (
 PERIOD = 0.02  # s between ticks
 REFERENCE_TIMEOUT = 0.45  # s without an accepted reference
 MAX_RUN_OUT = 2.5  # s for which an abandoned reference may play on to its own stance
-ODOMETRY_TIMEOUT = 0.3  # s
-MAX_ODOMETRY_STEP = 0.5  # m or rad between samples; more is a change of frame
 MAX_TICK_GAP = 0.5  # s between ticks; more, or less than zero, is a jump of the clock
 MAX_TILT = 1.0  # rad beyond the reference's
 
@@ -61,13 +59,9 @@ class Bridge:
         self.state = State.WAITING
         self.reason = "no LowState from the robot yet"
         self.rejected = 0
-        # What the tracker follows. It and the robot's pose are in the odometry frame.
+        # What the tracker follows, in the odometry frame.
         self._plan = standing(np.zeros(3), STANCE_JOINTS, 0.0)
-        self._robot = np.zeros(3)
-        self._imu_to_odometry = 0.0  # rad
-        self._odometry = np.zeros(3)
-        self._odometry_time = -math.inf
-        self._located = False
+        self._robot = Locator()
         self._tick_time = 0.0
         # The planner's last accepted reference, in its own frame.
         self._accepted: Reference | None = None
@@ -81,8 +75,10 @@ class Bridge:
 
     def observe_odometry(self, pose: ArrayLike, now: float) -> None:
         """Take the pelvis's x, y (m) and heading (rad). While these come, position is held too."""
-        self._odometry = finite_array(pose, (3,), "odometry")
-        self._odometry_time = now
+        odometry = finite_array(pose, (3,), "odometry")
+        # Once playback has begun, odometry is only a late echo of the bridge's own pose.
+        if self.state is State.WAITING or not self.tracker.kinematic:
+            self._robot.observe(odometry, now)
 
     def submit(self, reference: Reference, now: float) -> None:
         """Offer a reference. It is ignored unless the bridge is standing or tracking.
@@ -101,7 +97,9 @@ class Bridge:
                 self.reason = self._objection
             raise InputError(self._objection) from error
         if self.state is State.STANDING:
-            self._engagement = Engagement.begin(reference, self.pose(now), now)
+            held = self.pose(now)
+            held[:2] = self._robot.pose[:2]
+            self._engagement = Engagement.begin(reference, held, now)
             self._enter(State.TRACKING, "")
         self._accepted, self._accepted_time, self._objection = reference, now, ""
         self._follow(self._engagement.apply(reference))
@@ -124,15 +122,22 @@ class Bridge:
 
     def _control(self, state: LowState, now: float) -> LowCmd | None:
         self._advance(now)
-        target = self.pose(now)
-        if self._locate(state, target, now):
-            target = self.pose(now)
+        plan, target = self._plan, self.pose(now)
+        imu_heading = float(heading(np.concatenate([np.zeros(3), state.quaternion])))
+        change = self._robot.update(imu_heading, target[:2], now)
         if self.state is State.WAITING:
-            self._follow(standing(self._robot, state.q, now))
+            self._follow(standing(self._robot.pose, state.q, now))
             self._enter(State.STANDING, "no reference from the planner yet")
+        elif change is not None:  # The frame has moved and the robot has not: do not chase it.
+            self._follow(moved(self._plan, change))
+            self._engagement = self._engagement.moved(change)
+        if self._plan is not plan:
             target = self.pose(now)
 
-        command = self.tracker.command(state, _offset(self._robot, ground_pose(target)), now)
+        error = self._robot.offset_to(ground_pose(target))
+        if self.state is not State.TRACKING:
+            error[:2] = 0  # Any spot will do for a stance, and chasing one costs extra steps.
+        command = self.tracker.command(state, error, now)
         lean = tilt(state.quaternion)
         if command is not None and lean - tilt(target[3:7]) > MAX_TILT:
             self._enter(State.DAMPING, f"the robot has fallen: it is tilted {lean:.2f} rad")
@@ -161,40 +166,12 @@ class Bridge:
         self._accepted = None
         self._enter(State.STOPPING, reason)
 
-    def _locate(self, state: LowState, target: Array, now: float) -> bool:
-        """Update the robot's ground pose. Returns whether the plan had to move with it."""
-        imu_heading = 2 * math.atan2(state.quaternion[3], state.quaternion[0])
-        was_located, self._located = (
-            self._located,
-            abs(now - self._odometry_time) < ODOMETRY_TIMEOUT,
-        )
-        believed = self._robot if was_located and self._located else target
-        believed = np.array([believed[0], believed[1], imu_heading + self._imu_to_odometry])
-        self._robot = self._odometry if self._located else believed
-        self._imu_to_odometry = self._robot[2] - imu_heading
-        if not self._located or (
-            was_located and np.abs(_offset(believed, self._robot)).max() < MAX_ODOMETRY_STEP
-        ):
-            return False
-        # Odometry has begun, resumed or jumped. The robot has not moved, so it must not chase that.
-        change = frame_change(believed, self._robot)
-        self._follow(moved(self._plan, change))
-        self._engagement = self._engagement.moved(change)
-        return True
-
     def _follow(self, plan: Reference) -> None:
         self._plan = plan
         self.tracker.follow(plan)
 
     def _enter(self, state: State, reason: str) -> None:
         self.state, self.reason = state, reason
-
-
-def _offset(source: Array, target: Array) -> Array:
-    """`[3]` ground pose `target` as seen from `source`: forward, left (m) and heading (rad)."""
-    x, y, yaw = (target - source).tolist()
-    cos, sin = math.cos(source[2]), math.sin(source[2])
-    return np.array([cos * x + sin * y, cos * y - sin * x, math.remainder(yaw, math.tau)])
 
 
 def tilt(quaternion: Array) -> float:

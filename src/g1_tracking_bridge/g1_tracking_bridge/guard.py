@@ -7,6 +7,7 @@ from g1_model.errors import InputError
 from g1_model.pose import checked_qpos
 from g1_model.reference import Reference
 from g1_model.robot import JOINT_NAMES, LOWER_LIMITS, SPEED_LIMITS, UPPER_LIMITS
+from g1_tracking_bridge.transitions import BRAKE_TIME, ends_still
 
 MAX_AGE = 0.5  # s from a reference's first frame to now
 MAX_LEAD = 0.1  # s from now to its first frame, for clocks that disagree a little
@@ -48,6 +49,11 @@ def checked_reference(reference: Reference, previous: Reference | None, now: flo
         raise InputError(f"it starts {start - now:.2f} s in the future; do the clocks agree?")
     _check_positions(qpos)
     _check_change(qpos[:-1], qpos[1:], MAX_SPEEDS / fps, "in one frame")
+    if checked.end - now < BRAKE_TIME and not ends_still(checked):
+        raise InputError(
+            f"it ends in mid-motion {checked.end - now:.2f} s from now; "
+            f"it must reach {BRAKE_TIME:g} s ahead or end standing still"
+        )
     if previous is not None:
         if start <= previous.start:
             raise InputError(

@@ -8,13 +8,13 @@ from numpy.typing import ArrayLike
 from g1_model.arrays import Array
 from g1_model.kinematics import sole_points, standing_pose
 from g1_model.motion import FPS
-from g1_model.pose import ground_pose, heading, placed, rotate_xy
+from g1_model.pose import ground_pose, placed, rotate_xy
 from g1_model.reference import Reference
 from g1_model.robot import LOWER_LIMITS, UPPER_LIMITS
 
 JOIN_TIME = 0.6  # s to fade from the stance into a reference
 BRAKE_TIME = 0.6  # s of a reference within which the last footfall is chosen
-CLOSING_TIME = 0.6  # s for the other foot to come alongside
+CLOSING_TIME = 0.8  # s for the other foot to come alongside
 _SLOWEST_PLAYBACK = 0.6  # of the reference's own pace, reached at the last footfall
 _FALL_TIME = 0.27  # s, sqrt(height / g): a foot put this far ahead in time stops the body
 _GROUNDED = 0.03  # m between a sole and the floor
@@ -107,7 +107,8 @@ def stopping(reference: Reference, now: float) -> Reference:
     count = round(frame * 2 / (1 + _SLOWEST_PLAYBACK))
     pace = np.linspace(1, _SLOWEST_PLAYBACK, count + 2)[1:-1]
     braking = reference.sample(now + ahead[frame] * np.append(0, pace.cumsum() / pace.sum()))
-    qpos = np.vstack([braking[:-1], _closing_step(braking[-1], foot)])
+    closing = _closing_step(braking[-1], foot)
+    qpos = np.vstack([braking[:-1], closing, closing[-1]])
     heel_and_toe = sole_points(qpos)[..., 2].reshape(-1, 4, 2).min(axis=2)
     return Reference(now, qpos, heel_and_toe < _GROUNDED / 2)
 
@@ -127,7 +128,7 @@ def _last_footfall(reference: Reference, times: Array) -> tuple[int, int]:
 
 def _closing_step(pose: Array, foot: int) -> Array:
     """`[T, 36]` from `pose` to the stance, with `foot` (0 left, 1 right) planted."""
-    stance = standing_pose((0, 0, heading(pose)))
+    stance = standing_pose(ground_pose(pose))
     stance[3:7] *= np.copysign(1, stance[3:7] @ pose[3:7])
     phase = _phases(CLOSING_TIME)
     qpos = stance + (1 - phase) ** 2 * (pose - stance)

@@ -1,29 +1,21 @@
 """Step the planner, the bridge and the simulator together, as fast as they go."""
 
-import math
 from collections import deque
-from dataclasses import astuple
 from pathlib import Path
 
 import numpy as np
 from tqdm import tqdm
 
-from g1_model.arrays import Array
 from g1_model.errors import InputError, UnknownNameError
 from g1_model.robot import QPOS_SIZE
 from g1_sim import Simulator
-from g1_tracking_bridge import PERIOD, Bridge, Envelope, State, load_tracker
+from g1_tracking_bridge import PERIOD, Bridge, State, load_tracker
 from g1_tracking_bridge.trackers import DEFAULT_TRACKER
 from motionbricks_planner import Backbone, Planner, PlannerCfg, VelocityLimits
 from motionbricks_scenarios.run import Run, has_fallen
 from motionbricks_scenarios.scenario import Event, Scenario
 
 _TICKS_PER_PLAN = 5  # The planner runs at 10 Hz.
-
-
-def planner_limits(envelope: Envelope) -> VelocityLimits:
-    """The planner's own range, cut down to what a tracker has passed."""
-    return VelocityLimits(*map(min, astuple(PlannerCfg().limits), envelope))
 
 
 def rollout(
@@ -57,7 +49,7 @@ def rollout(
             stack.apply(events.popleft(), now)
         qpos[tick] = stack.simulator.qpos
         stack.control(now)
-        reference[tick], command[tick] = stack.bridge.pose(now), stack.clamped_velocity()
+        reference[tick], command[tick] = stack.bridge.pose(now), stack.command
         if has_fallen(qpos[tick], reference[tick]):
             count = tick + 1
             break
@@ -73,11 +65,12 @@ class _Stack:
     def __init__(self, scenario: Scenario, tracker: str, seed: int, model: str | Path | None):
         self.bridge = Bridge(load_tracker(tracker))
         self.simulator = Simulator(scenario.start, scenario.delay)
-        self.limits = planner_limits(self.bridge.tracker.envelope)
+        self.limits = VelocityLimits().within(VelocityLimits(*self.bridge.tracker.envelope))
         self.planner = Planner(
             Backbone.load(model), PlannerCfg(limits=self.limits), start=scenario.start, seed=seed
         )
         self.velocity: tuple[float, ...] | None = (0.0, 0.0, 0.0)  # None while there is a goal.
+        self.command = np.zeros(3)  # The velocity as the planner clamps it, or NaN.
         self.faults: list[str] = []
         for index, event in enumerate(scenario.events):
             if event.style and event.style not in self.planner.styles:
@@ -98,6 +91,8 @@ class _Stack:
             self.planner.set_goal([event.goal], now)
         if event.push:
             self.simulator.push(event.push)
+        limits = self.limits.within(self.planner.style.limits)
+        self.command = limits.clamp(np.array(self.velocity or [np.nan] * 3))
 
     def control(self, now: float) -> None:
         was = self.bridge.state
@@ -118,11 +113,3 @@ class _Stack:
             self.bridge.submit(reference, now)
         except InputError as error:
             self.faults.append(f"{now:.2f} s: {error}")
-
-    def clamped_velocity(self) -> Array:
-        limits = self.limits
-        return np.clip(
-            self.velocity or [math.nan] * 3,
-            [-limits.backward, -limits.sideways, -limits.yaw_rate],
-            [limits.forward, limits.sideways, limits.yaw_rate],
-        )

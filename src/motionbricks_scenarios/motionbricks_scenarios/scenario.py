@@ -50,7 +50,7 @@ class Event:
             if getattr(self, kind) is not None:
                 object.__setattr__(self, kind, _vector(getattr(self, kind), kind, parts, limit))
         if not isinstance(self.style, str | None):
-            raise InputError(f"style is {reprlib.repr(self.style)}; expected a name")
+            raise InputError(f"style is {_brief(self.style)}; expected a name")
         if self.velocity and self.goal:
             raise InputError("a velocity and a goal replace each other; give one of them")
         if not (self.velocity or self.goal or self.style or self.push):
@@ -122,7 +122,7 @@ _Loader.add_implicit_resolver(
 
 def _events(entries: object) -> tuple[Event, ...]:
     if not isinstance(entries, list | None):
-        raise InputError(f"events is {reprlib.repr(entries)}; expected a list")
+        raise InputError(f"events is {_brief(entries)}; expected a list")
     events = []
     for index, entry in enumerate(entries or []):
         try:
@@ -134,7 +134,7 @@ def _events(entries: object) -> tuple[Event, ...]:
 
 def _fields(mapping: object, known: Collection[str], required: str) -> dict[str, Any]:
     if not isinstance(mapping, dict):
-        raise InputError(f"found {reprlib.repr(mapping)}; expected a mapping with {required!r}")
+        raise InputError(f"found {_brief(mapping)}; expected a mapping with {required!r}")
     for name in mapping:
         if name in _NOT_SUPPORTED:
             raise InputError(f"{name!r} is not supported yet")
@@ -145,16 +145,21 @@ def _fields(mapping: object, known: Collection[str], required: str) -> dict[str,
     return mapping
 
 
+def _brief(value: object) -> str:
+    """A short `repr`, even of the vast lists that YAML's aliases can make."""
+    shortener = reprlib.Repr()
+    shortener.maxlevel = 1
+    return shortener.repr(value)
+
+
 def _check_number(value: object, name: str, low: float, high: float) -> None:
     if isinstance(value, bool) or not isinstance(value, Real) or value < low or not value <= high:
-        raise InputError(
-            f"{name} is {reprlib.repr(value)}; expected a number from {low:g} to {high:g}"
-        )
+        raise InputError(f"{name} is {_brief(value)}; expected a number from {low:g} to {high:g}")
 
 
 def _vector(values: object, name: str, parts: tuple[str, ...], limit: float) -> tuple[float, ...]:
     if not isinstance(values, list | tuple | np.ndarray) or len(values) != len(parts):
-        raise InputError(f"{name} is {reprlib.repr(values)}; expected [{', '.join(parts)}]")
+        raise InputError(f"{name} is {_brief(values)}; expected [{', '.join(parts)}]")
     for part, value in zip(parts, values, strict=True):
         _check_number(value, f"{name}'s {part}", -limit, limit)
     return tuple(map(float, values))
