@@ -1,0 +1,77 @@
+"""Reading scenario files."""
+
+import pytest
+
+from g1_model.errors import InputError
+from motionbricks_scenarios import Event, Scenario
+
+TEXT = """\
+duration: 30  # s, ±0
+start: [1, 2, 3]
+delay: 2e-2
+events:
+  - {t: 1, velocity: [0.8, 0, 0.3]}
+  - {t: 5, style: stealth, push: [0, 0.4]}
+  - {t: 10, goal: [3, 1, 1.57]}
+"""
+ALIASES = "".join(f"&a{n + 1} [{f'*a{n},' * 9}], " for n in range(12))
+
+
+@pytest.mark.parametrize(
+    ("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")]
+)
+def test_every_field_is_read(tmp_path, encoding, newline):
+    """A file reads the same whichever editor saved it."""
+    (tmp_path / "s.yaml").write_text(TEXT, encoding, newline=newline)
+    events = (
+        Event(1, velocity=(0.8, 0, 0.3)),
+        Event(5, style="stealth", push=(0, 0.4)),
+        Event(10, goal=(3, 1, 1.57)),
+    )
+    assert Scenario.load(tmp_path / "s.yaml") == Scenario(30, events, (1, 2, 3), 0.02)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "expected a mapping"),
+        ("start: [0, 0, 0]", "'duration' is missing"),
+        ("duration: [", "not valid YAML"),
+        ("duration: !!python/name:math.pi ''", "not valid YAML"),
+        ("duration: \udcff", "not valid YAML"),
+        ("duration: " + "[" * 2000, "not valid YAML"),
+        ("#" * 2**21, "larger than"),
+        (f"duration: [&a0 1, {ALIASES}]", "expected a number"),
+        ("duration: 1\nduration: 2", "line 2 repeats 'duration'"),
+        ("duration: .nan", "duration is nan"),
+        ("duration: yes", "duration is True"),
+        ("duration: 1e9", "to 7200"),
+        ("duration: 1\ndelay: -1", "delay is -1"),
+        ("duration: 1\nstart: [0, 0]", r"expected \[x, y, yaw\]"),
+        ("duration: 1\nevnts: []", "unknown field 'evnts'; choose from delay, duration, events"),
+        ("duration: 1\nobjects: {}", "'objects' is not supported yet"),
+        ("duration: 1\nevents: 3", "events is 3"),
+        ("duration: 1\nevents: [{t: 0, interact: a}]", r"events\[0\]: 'interact' is not supported"),
+        ("duration: 1\nevents: [{t: 0, release: a}]", "'release' is not supported"),
+        ("duration: 1\nevents: [{style: a}]", "'t' is missing"),
+        ("duration: 1\nevents: [{t: 0}]", "nothing happens"),
+        ("duration: 1\nevents: [{t: 2, style: a}]", "after the duration"),
+        ("duration: 1\nevents: [{t: 0, style: 3}]", "style is 3"),
+        ("duration: 1\nevents: [{t: 0, velocity: [1, .inf, 0]}]", "velocity's left is inf"),
+        ("duration: 1\nevents: [{t: 0, push: [99, 0]}]", "push's x is 99"),
+        ("duration: 1\nevents: [{t: 0, velocity: [1, 0, 0], goal: [1, 0, 0]}]", "one of them"),
+    ],
+    ids=lambda value: ascii(value[-30:]),
+)
+def test_errors_name_the_file_and_the_cause(tmp_path, text, cause):
+    """A bad file gives one short line with its name and what is wrong."""
+    (tmp_path / "bad.yaml").write_text(text, "utf-8", "surrogateescape")
+    with pytest.raises(InputError, match=rf"bad\.yaml.*{cause}") as caught:
+        Scenario.load(tmp_path / "bad.yaml")
+    assert "\n" not in str(caught.value) and len(str(caught.value)) < 600
+
+
+def test_a_missing_file_is_named(tmp_path):
+    """A wrong path is bad input, not a crash."""
+    with pytest.raises(InputError, match=r"cannot read .*none\.yaml"):
+        Scenario.load(tmp_path / "none.yaml")
