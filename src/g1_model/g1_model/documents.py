@@ -1,0 +1,72 @@
+"""Reads the YAML files that users type, and checks their fields."""
+
+import re
+import reprlib
+from collections.abc import Callable, Collection
+from numbers import Real
+from pathlib import Path
+from typing import Any, TypeVar
+
+import yaml
+
+from g1_model.errors import InputError, UnknownNameError
+
+MAX_FILE_BYTES = 2**20
+_Parsed = TypeVar("_Parsed")
+
+
+def read_document(path: str | Path, parse: Callable[[object], _Parsed]) -> _Parsed:
+    """Return what `parse` makes of a YAML file. Any error names the file."""
+    try:
+        with Path(path).open("rb") as file:
+            text = file.read(MAX_FILE_BYTES + 1)
+        if len(text) > MAX_FILE_BYTES:
+            raise InputError(f"it is larger than the limit of {MAX_FILE_BYTES} bytes")
+        return parse(yaml.load(text, _Loader))
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
+
+
+def checked_fields(mapping: object, known: Collection[str], *required: str) -> dict[str, Any]:
+    """Return a mapping with its keys in lower case, if it has the right ones."""
+    if not isinstance(mapping, dict):
+        raise InputError(f"found {reprlib.repr(mapping)}; expected a mapping of {', '.join(known)}")
+    fields = {str(name).lower(): value for name, value in mapping.items()}
+    for name in fields:
+        if name not in known:
+            raise UnknownNameError("field", name, known)
+    for name in required:
+        if name not in fields:
+            raise InputError(f"{name!r} is missing")
+    return fields
+
+
+def checked_number(value: object, name: str, low: float, high: float) -> float:
+    """Return `value`, if it is a number from `low` to `high`."""
+    if isinstance(value, bool) or not isinstance(value, Real) or value < low or not value <= high:
+        raise InputError(
+            f"{name} is {reprlib.repr(value)}; expected a number from {low:g} to {high:g}"
+        )
+    return float(value)
+
+
+class _Loader(yaml.SafeLoader):
+    """Safe YAML that refuses a repeated key, and reads `2e-2` as a number."""
+
+    def flatten_mapping(self, node: yaml.MappingNode) -> None:
+        # This also leaves merge keys unsupported, whose expansion has no bound.
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode):
+                if key.value.lower() in seen:
+                    raise InputError(f"line {key.start_mark.line + 1} repeats {key.value!r}")
+                seen.add(key.value.lower())
+
+
+_Loader.add_implicit_resolver(
+    "tag:yaml.org,2002:float", re.compile(r"[-+]?\d+\.?\d*[eE][-+]?\d+$"), list("-+0123456789")
+)

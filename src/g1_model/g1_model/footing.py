@@ -1,0 +1,151 @@
+"""Contact clean-up at 30 fps: planted feet stay put, and swinging feet clear the floor."""
+
+import numpy as np
+from scipy.ndimage import distance_transform_cdt, gaussian_filter1d, maximum_filter1d
+
+from g1_model.arrays import Array
+from g1_model.footprints import GROUND, HEIGHT, PITCH, XY, YAW, to_transforms
+from g1_model.ik import solve_legs
+from g1_model.kinematics import foot_transforms, pelvis_transforms, transform_points
+from g1_model.robot import SOLE_POINTS
+
+CLEARANCE = 0.055  # m. Trackers trip on lower swings.
+_MAX_TWIST = 0.6  # rad that a locked foot may differ from the motion's; beyond it, it pivots.
+_HIPS = np.array([[0, 0.1185, -0.1027], [0, -0.1185, -0.1027]])  # m, in the pelvis
+
+
+def runs(flags: Array) -> list[tuple[int, int]]:
+    """Start and stop index of each stretch of true values in `[T]`."""
+    padded = np.concatenate([[False], flags, [False]])
+    edges = (padded[1:] != padded[:-1]).nonzero()[0].tolist()
+    return list(zip(edges[::2], edges[1::2], strict=True))
+
+
+def lock_feet(
+    prints: Array, contacts: Array, fixed: Array | None = None, clearance: float = CLEARANCE
+) -> Array:
+    """Hold each stance in one place, and carry the change through the swings.
+
+    Args:
+        prints: `[T, 2, 6]` footprints.
+        contacts: `[T, 4]` left heel, left toe, right heel, right toe.
+        fixed: `[T, 2]` frames at which a foot must not change. A stance with such frames is held
+            where they are.
+        clearance: The least height of a swing, m.
+    """
+    if fixed is None:
+        fixed = np.zeros((len(prints), 2), bool)
+    feet = [
+        _lock_foot(prints[:, side], *contacts.T[2 * side :][:2], fixed[:, side], clearance)
+        for side in range(2)
+    ]
+    return np.stack(feet, axis=1)
+
+
+def _lock_foot(foot: Array, heel: Array, toe: Array, fixed: Array, clearance: float) -> Array:
+    frames, planted = np.arange(len(foot)), heel | toe
+    known = planted | fixed
+    if not known.any():
+        return foot
+    change = np.zeros_like(foot)
+    for start, stop in runs(planted):
+        stance, pins = foot[start:stop, GROUND], np.flatnonzero(fixed[start:stop])
+        if len(pins):
+            span = frames[: stop - start]
+            held = np.stack([np.interp(span, pins, axis) for axis in stance[pins].T], axis=1)
+        else:
+            held = stance.mean(axis=0)
+        change[start:stop, GROUND] = held - stance
+    change[:, YAW] = np.clip(change[:, YAW], -_MAX_TWIST, _MAX_TWIST)
+    freedom = _freedom(fixed, 3)
+    change[:, HEIGHT:] = -foot[:, HEIGHT:] * freedom[:, None]
+    change[fixed] = 0
+    travelled = progress(foot)
+    for column in range(6):
+        along = travelled if column <= YAW else frames
+        given = (heel & toe) | fixed if column == PITCH else known
+        if given.any():
+            change[:, column] = np.interp(along, along[given], change[given, column])
+        else:
+            change[:, column] = 0
+    result = foot + change
+    free = (~known[1:-1])[:, None]
+    result[1:-1] += free * (result[2:] - 2 * result[1:-1] + result[:-2]) / 4
+    least = _least_heights(result, planted, clearance)
+    result[:, HEIGHT] += np.maximum(least - result[:, HEIGHT], 0) * freedom
+    result[~fixed, HEIGHT] = np.maximum(result[~fixed, HEIGHT], 0)
+    return result
+
+
+def progress(foot: Array) -> Array:
+    """`[T]` a strictly rising measure of how far one foot's prints `[T, 6]` have moved."""
+    steps = np.linalg.norm(np.diff(foot[:, GROUND], axis=0) * [1, 1, 0.1], axis=1)
+    return np.concatenate([[0], np.cumsum(steps + 1e-4)])
+
+
+def _least_heights(foot: Array, planted: Array, clearance: float) -> Array:
+    """`[T]` an arch over each swing, which is lower for the briefest and shortest steps."""
+    least = np.zeros(len(foot))
+    for start, stop in runs(~planted):
+        if start == 0 or stop == len(foot):
+            continue
+        length = stop - start + 1
+        from_floor = np.minimum(np.arange(1, length), np.arange(length - 1, 0, -1))
+        stride = np.abs((foot[stop, GROUND] - foot[start - 1, GROUND]) * [1, 1, 0.15]).sum()
+        peak = clearance * min(1, length / 9, stride / 0.04)
+        least[start:stop] = peak * np.sin(
+            np.minimum(1, from_floor / min(length / 2, 6)) * np.pi / 2
+        )
+    return least
+
+
+def _freedom(fixed: Array, frames: int) -> Array:
+    """`[T]` 0 at fixed frames, rising to 1 over so many frames."""
+    return (
+        np.minimum(distance_transform_cdt(~fixed), frames) / frames if fixed.any() else 1.0 - fixed
+    )
+
+
+def stand_on(
+    qpos: Array,
+    prints: Array,
+    fixed: Array | None = None,
+    leg_length: float = 0.645,
+    iterations: int = 6,
+) -> Array:
+    """Fit pelvis height and legs to footprints, with no sole point below the floor.
+
+    Args:
+        qpos: `[T, 36]` poses, whose leg angles are the first guess.
+        prints: `[T, 2, 6]` footprints.
+        fixed: `[T]` frames that must not change.
+        leg_length: The pelvis sinks where hip and ankle would be further apart, m. The default
+            leaves the knee bent by 0.35 rad.
+        iterations: Newton steps of the legs' IK.
+    """
+    if fixed is None:
+        fixed = np.zeros(len(qpos), bool)
+    feet = to_transforms(prints)
+    legs = transform_points(pelvis_transforms(qpos), _HIPS) - feet[..., :3, 3]
+    room = np.sqrt(np.maximum(leg_length**2 - (legs[..., XY] ** 2).sum(axis=-1), 0.2))
+    excess = np.maximum(legs[..., 2] - room, 0).max(axis=1)
+    result = qpos.copy()
+    if excess.any():
+        sink = gaussian_filter1d(maximum_filter1d(excess, 7), 2, mode="nearest")
+        result[:, 2] -= sink * _freedom(fixed, 4)
+    result = solve_legs(result, feet, iterations)
+    # An ankle at its limit tilts the sole into the floor.
+    depth = _depth(result)
+    sunk = np.flatnonzero((depth.max(axis=1) > 1e-3) & ~fixed)
+    if len(sunk):
+        feet[sunk, :, 2, 3] += depth[sunk]
+        result[sunk] = solve_legs(result[sunk], feet[sunk], 2)
+        result[sunk, 2] += _depth(result[sunk]).max(axis=1)
+    result[fixed] = qpos[fixed]
+    return result
+
+
+def _depth(qpos: Array) -> Array:
+    """`[T, 2]` how far each sole is below the floor, m."""
+    heights = transform_points(foot_transforms(qpos), SOLE_POINTS)[..., 2]
+    return np.maximum(-heights.min(axis=-1), 0)

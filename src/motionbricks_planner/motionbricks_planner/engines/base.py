@@ -1,0 +1,24 @@
+"""What an inference engine is."""
+
+from collections.abc import Mapping
+from typing import Protocol
+
+from g1_model.arrays import Array
+
+
+class Engine(Protocol):
+    """Runs one ONNX graph with fixed shapes.
+
+    Attributes:
+        name: What runs the graph, for logs and diagnostics.
+        input_shapes: Each input's shape, by name.
+        metadata: The graph's metadata properties.
+    """
+
+    name: str
+    input_shapes: dict[str, tuple[int, ...]]
+    metadata: dict[str, str]
+
+    def run(self, inputs: Mapping[str, Array]) -> dict[str, Array]:
+        """Return every output by name. The caller owns the arrays."""
+        ...

@@ -1,0 +1,45 @@
+"""How fast the robot may be asked to move."""
+
+from dataclasses import astuple, dataclass, fields
+
+import numpy as np
+
+from g1_model.arrays import Array
+from g1_model.errors import InputError
+
+_MAX_TURN_ACCELERATION = 2.0  # m/s^2: forward speed times yaw rate.
+
+
+@dataclass(frozen=True)
+class VelocityLimits:
+    """The largest speeds, m/s and rad/s. The defaults are the range that the backbone knows."""
+
+    forward: float = 2.5
+    backward: float = 0.8
+    sideways: float = 0.5
+    yaw_rate: float = 1.5
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            value = getattr(self, field.name)
+            if not isinstance(value, int | float) or not value >= 0:
+                raise InputError(f"the {field.name} limit is {value!r}; expected 0 or more")
+
+    def within(self, other: "VelocityLimits") -> "VelocityLimits":
+        """The stricter of two limits, on each axis."""
+        return VelocityLimits(*map(min, astuple(self), astuple(other)))
+
+    def clamp(self, velocity: Array) -> Array:
+        """The nearest feasible velocity to each of `[..., 3]`: forward, left and yaw rate."""
+        forward = np.clip(velocity[..., 0], -self.backward, self.forward)
+        # A runner can neither side-step nor turn as a walker does.
+        sideways = np.minimum(self.sideways, np.interp(forward, [1.2, 2.0], [0.5, 0.25]))
+        yaw_rate = np.minimum(self.yaw_rate, _MAX_TURN_ACCELERATION / np.maximum(forward, 1e-6))
+        return np.stack(
+            [
+                forward,
+                np.clip(velocity[..., 1], -sideways, sideways),
+                np.clip(velocity[..., 2], -yaw_rate, yaw_rate),
+            ],
+            axis=-1,
+        )

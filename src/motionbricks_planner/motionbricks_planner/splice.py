@@ -1,0 +1,62 @@
+"""Joins a new plan to the motion that is already on its way to the robot."""
+
+import numpy as np
+
+from g1_model import footprints as fp
+from g1_model.arrays import Array
+from g1_model.footing import lock_feet, stand_on
+from g1_model.kinematics import foot_transforms
+from g1_model.layout import END_FRAMES
+
+# The new plan's share in each frame after the seam. It starts flat, so speeds do not jump.
+_FADE_IN = np.array([0.12, 0.4, 0.72, 0.93])[:, None]
+FADE_FRAMES = len(_FADE_IN)
+_CLEARANCE = 0.05  # m
+
+
+def splice(
+    past: Array, old: Array, qpos: Array, contacts: Array, ends_in_stance: bool
+) -> tuple[Array, Array]:
+    """Return the cleaned-up qpos and contacts of the frames after the seam.
+
+    Args:
+        past: Timeline frames up to the seam, which do not change.
+        old: The `FADE_FRAMES` timeline frames that followed them in the previous plan.
+        qpos: `[T, 36]` the new plan's frames after the seam.
+        contacts: `[T, 4]` their contacts.
+        ends_in_stance: Whether the last frames are a keyframed stance.
+    """
+    qpos, before = qpos.copy(), old["qpos"].copy()
+    before[:, 3:7] *= np.sign(before[0, 3:7] @ qpos[0, 3:7])
+    qpos[:FADE_FRAMES] = before + _FADE_IN * (qpos[:FADE_FRAMES] - before)
+    qpos[:, 3:7] /= np.linalg.norm(qpos[:, 3:7], axis=1, keepdims=True)
+
+    seam = len(past)
+    qpos = np.concatenate([past["qpos"], qpos])
+    contacts = np.concatenate([past["contacts"], contacts])
+    contacts[seam] = old["contacts"][0]
+    if ends_in_stance:
+        contacts[-END_FRAMES:] = True
+    prints = fp.to_footprints(foot_transforms(qpos))
+    planted = _without_flicker(fp.planted_feet(contacts), seam)
+    contacts = np.where(
+        np.repeat(planted == fp.planted_feet(contacts), 2, axis=1),
+        contacts,
+        fp.heel_and_toe(planted, prints),
+    )
+    fixed = np.zeros((len(qpos), 2), bool)
+    fixed[:seam] = True
+    if ends_in_stance:
+        # A foot that takes no more steps stays where it is.
+        fixed[-END_FRAMES:] = ~planted[seam - 1 :].all(axis=0)
+    prints = lock_feet(prints, contacts, fixed, _CLEARANCE)
+    tail = slice(seam - 1, None)
+    qpos = stand_on(qpos[tail], prints[tail], np.arange(len(qpos) - seam + 1) == 0, 0.65, 2)
+    return qpos[1:], contacts[seam:]
+
+
+def _without_flicker(planted: Array, seam: int) -> Array:
+    """`[T, 2]` each frame after the seam takes the majority of the five around it."""
+    padded = np.concatenate([planted[seam - 2 :], planted[-1:], planted[-1:]])
+    votes = sum(padded[shift:][: len(planted) - seam].astype(int) for shift in range(5))
+    return np.concatenate([planted[:seam], np.greater(votes, 2)])

@@ -1,0 +1,14 @@
+# Leaning back, with the elbows out and the hands by the hips.
+version: 1
+limits: {forward: 1.2, backward: 0.6, sideways: 0.4, yaw_rate: 1.2}
+postures:
+  - pitch: -0.06
+    waist_pitch: -0.08
+    left_shoulder_pitch: 0.45
+    left_shoulder_roll: 0.85
+    left_shoulder_yaw: -0.9
+    left_elbow: 0.15
+    right_shoulder_pitch: 0.45
+    right_shoulder_roll: -0.85
+    right_shoulder_yaw: 0.9
+    right_elbow: 0.15

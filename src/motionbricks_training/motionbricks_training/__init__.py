@@ -1,0 +1,1 @@
+"""Data preparation, networks, training and export of the backbone."""
