@@ -1,18 +1,50 @@
 """Inference engines."""
 
+import logging
+import re
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 
 from g1_model.errors import UnknownNameError
-from motionbricks_planner.engines.base import Engine
+from motionbricks_planner.engines.base import Engine, EngineError
+from motionbricks_planner.engines.cache import checked_engine
 from motionbricks_planner.engines.onnx_runtime import OnnxRuntimeEngine
 
-__all__ = ["ENGINES", "Engine", "load_engine"]
+__all__ = ["ENGINES", "Engine", "EngineError", "load_engine"]
 
-ENGINES = ("auto", "onnxruntime")
+ENGINES = ("auto", "onnxruntime", "tensorrt")
+_log = logging.getLogger(__name__)
 
 
 def load_engine(path: Path, name: str = "auto") -> Engine:
-    """Load the graph at `path` on the engine called `name`."""
+    """Load the graph at `path` on the engine called `name`.
+
+    `auto` takes TensorRT where it is installed and agrees with ONNX Runtime. If it is installed
+    and fails, `auto` warns and takes ONNX Runtime, where `tensorrt` raises `EngineError`.
+    """
     if name not in ENGINES:
         raise UnknownNameError("engine", name, ENGINES)
-    return OnnxRuntimeEngine(path)
+    reference = OnnxRuntimeEngine(path)
+    if name == "onnxruntime" or (name == "auto" and not find_spec("tensorrt")):
+        return reference
+    try:
+        return _load_tensorrt(path, reference)
+    except Exception as error:  # A broken GPU stack can raise anything.
+        if name == "tensorrt":
+            raise EngineError(f"cannot use TensorRT: {error}") from error
+        _log.warning("WARNING: planning on ONNX Runtime, since TensorRT failed: %s", error)
+        return reference
+
+
+def _load_tensorrt(path: Path, reference: Engine) -> Engine:
+    try:
+        version = import_module("tensorrt").__version__
+        if [int(part) for part in re.findall(r"\d+", version)] < [10, 3]:
+            raise EngineError(f"version {version} is installed; 10.3 or later is needed")
+        from motionbricks_planner.engines.tensorrt_compiler import TensorRtCompiler
+    except ImportError as error:
+        raise EngineError(
+            f"{error}; it needs tensorrt and cuda-python 12.6.2 or later, see docs/jetson.md"
+        ) from error
+    return checked_engine(path, TensorRtCompiler(), reference)

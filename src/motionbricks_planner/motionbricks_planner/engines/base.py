@@ -4,6 +4,11 @@ from collections.abc import Mapping
 from typing import Protocol
 
 from g1_model.arrays import Array
+from g1_model.errors import MotionBricksError
+
+
+class EngineError(MotionBricksError):
+    """An engine cannot be built, loaded or run."""
 
 
 class Engine(Protocol):

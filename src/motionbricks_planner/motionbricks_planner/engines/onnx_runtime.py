@@ -8,6 +8,8 @@ import onnxruntime
 from g1_model.arrays import Array
 from g1_model.errors import InputError
 
+_LFS_POINTER = b"version https://git-lfs"
+
 
 class OnnxRuntimeEngine:
     """ONNX Runtime on the CPU. One thread leaves the other cores to the controller."""
@@ -18,6 +20,9 @@ class OnnxRuntimeEngine:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         try:
+            with Path(path).open("rb") as file:
+                if file.read(len(_LFS_POINTER)) == _LFS_POINTER:
+                    raise ValueError("it is a Git LFS pointer; run `git lfs pull` to get the model")
             self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
         except Exception as error:  # Its exceptions share no narrower base class.
             raise InputError(f"cannot load {path} as an ONNX model: {error}") from error
