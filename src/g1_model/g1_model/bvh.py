@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -75,7 +76,7 @@ def read_bvh(path: str | Path) -> HumanMotion:
             period = float(next(lines)[-1].removeprefix("time:"))
             if count < 2 or not 1 / 2000 <= period <= 1:
                 raise ValueError(f"{count} frames of {period} s are not a motion")
-            values = np.loadtxt(file, ndmin=2)
+            values = np.loadtxt(chain([" ".join(next(lines))], file), ndmin=2)
         width = sum(len(joint.channels) for joint in joints)
         return HumanMotion(joints, finite_array(values, (count, width), "MOTION"), 1 / period)
     except StopIteration:
@@ -89,6 +90,8 @@ def _read_hierarchy(lines: Iterator[list[str]]) -> list[Joint]:
     current = -1
     for keyword, *rest in lines:
         if keyword == "motion":
+            if current >= 0:
+                raise ValueError(f"the brace of {joints[current].name} is never closed")
             return joints
         if keyword in ("root", "joint", "end"):
             if len(joints) == MAX_JOINTS:

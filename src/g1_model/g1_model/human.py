@@ -41,8 +41,8 @@ def find_landmarks(human: HumanMotion) -> Landmarks:
         raise InputError(f"the motion is longer than {MAX_SECONDS // 3600} hours")
     parents = [joint.parent for joint in human.joints]
     ankles, wrists = _find_pair(human, "ankle", "foot"), _find_pair(human, "wrist", "hand")
-    knees, elbows = [parents[i] for i in ankles], [parents[i] for i in wrists]
-    hips, shoulders = [parents[i] for i in knees], [parents[i] for i in elbows]
+    knees, elbows = _joints_above(human, ankles), _joints_above(human, wrists)
+    hips, shoulders = _joints_above(human, knees), _joints_above(human, elbows)
     if min(knees + elbows + hips + shoulders) <= 0 or not set(ankles) <= set(parents):
         raise InputError("each leg needs hip, knee, ankle and toe; each arm shoulder and elbow")
     toes = [parents.index(i) for i in ankles]
@@ -51,6 +51,17 @@ def find_landmarks(human: HumanMotion) -> Landmarks:
     pairs = np.split(_resample(positions[:, :-1], human.fps), 7, axis=1)
     axes = _resample(rotations[:, [-1, 4, 5]], human.fps)
     return Landmarks(*pairs, axes[:, 0], axes[:, 1:])  # type: ignore[call-arg]
+
+
+def _joints_above(human: HumanMotion, pair: list[int]) -> list[int]:
+    """The next joints up two limbs, past any that only spread a twist along a bone."""
+    found = []
+    for index in pair:
+        index = human.joints[index].parent
+        while index > 0 and re.search("roll|twist", human.joints[index].name):
+            index = human.joints[index].parent
+        found.append(index)
+    return found
 
 
 def _find_pair(human: HumanMotion, *parts: str) -> list[int]:

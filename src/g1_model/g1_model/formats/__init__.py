@@ -70,11 +70,7 @@ def read_file(path: str | Path, fps: float | None = None, format: str | None = N
         raise UnknownNameError("format", format, FORMATS)
     try:
         clip = _reader(path, format)(path, format)
-        if (
-            fps is not None
-            and clip.stored_fps
-            and not math.isclose(fps, clip.stored_fps, rel_tol=1e-3)
-        ):
+        if fps and clip.stored_fps and not math.isclose(fps, clip.stored_fps, rel_tol=1e-3):
             raise InputError(
                 f"it stores {clip.stored_fps:g} fps; --fps is for files that store no rate, "
                 "and does not resample"

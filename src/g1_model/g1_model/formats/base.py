@@ -9,9 +9,14 @@ from g1_model.arrays import Array
 from g1_model.errors import InputError
 from g1_model.motion import FPS, Motion
 from g1_model.pose import checked_qpos
+from g1_model.robot import LOWER_LIMITS, UPPER_LIMITS
 
 MAX_BYTES = 2**30
 XYZW_TO_WXYZ = [3, 0, 1, 2]
+# Unitree's number of each joint in IsaacLab's order, which goes through the tree breadth first.
+_ISAACLAB_ORDER = [0, 6, 12, 1, 7, 13, 2, 8, 14, 3, 9, 15, 22, 4, 10, 16, 23, 5, 11, 17, 24]
+_ISAACLAB_ORDER += [18, 25, 19, 26, 20, 27, 21, 28]
+FROM_ISAACLAB = np.argsort(_ISAACLAB_ORDER)
 _MAX_HEIGHT = 5.0  # m. A pelvis that lies on the floor is higher than this in cm.
 
 
@@ -53,6 +58,17 @@ def join_qpos(position: Array, quaternion: Array, joints: Array) -> Array:
     if angle > 2 * np.pi:
         raise InputError(f"a joint angle reaches {angle:.4g}; expected radians")
     return qpos
+
+
+def check_joint_order(joints: Array) -> None:
+    """Refuse unnamed joints `[T, 29]` that keep to their limits far better in IsaacLab's order."""
+    readings = np.stack([joints, joints[:, FROM_ISAACLAB]])
+    beyond = np.maximum(LOWER_LIMITS - readings, readings - UPPER_LIMITS).max(axis=2) > 0.1
+    if beyond[0].mean() > beyond[1].mean() + 0.1:
+        raise InputError(
+            "its joints seem to be in IsaacLab's order, not Unitree's; "
+            "reorder them, or give --format to read them as they are"
+        )
 
 
 def check_size(path: Path) -> None:

@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation
 
 from g1_model.arrays import Array
 from g1_model.errors import InputError
-from g1_model.formats.base import XYZW_TO_WXYZ, Clip, join_qpos
+from g1_model.formats.base import XYZW_TO_WXYZ, Clip, check_joint_order, join_qpos
 from g1_model.formats.table import Table, read_table
 from g1_model.kinematics import sole_points
 from g1_model.robot import JOINT_NAMES, QPOS_SIZE
@@ -19,7 +19,7 @@ _MIN_LEAD = 0.15  # The share of frames by which one quaternion order must beat 
 def read_csv(path: Path, format: str | None) -> Clip:
     """Read the CSV file of the given format, or else of the one that its content shows."""
     table = read_table(path)
-    if format == "bones-seed" or "root_translatex" in table.header:
+    if format == "bones-seed" or table.has("root_translateX"):
         if format not in (None, "bones-seed"):
             raise InputError(f"it has the header of a bones-seed file, not of a {format} file")
         return _read_bones_seed(table)
@@ -28,13 +28,15 @@ def read_csv(path: Path, format: str | None) -> Clip:
             f"it has {width} columns; expected {QPOS_SIZE}: root position, quaternion and joints"
         )
     position, quaternion, joints = np.split(table.values, [3, 7], axis=1)
-    if set(JOINT_NAMES) & set(table.header):
+    if any(map(table.has, JOINT_NAMES)):
         joints = table.columns(list(JOINT_NAMES))
     readings = {
         "unitree": join_qpos(position, quaternion[:, XYZW_TO_WXYZ], joints),
         "kimodo": join_qpos(position, quaternion, joints),
     }
-    format = format or _upright_reading(readings)
+    if format is None:
+        check_joint_order(joints)
+        format = _named_order(table.header) or _upright_reading(readings)
     return Clip(readings[format], format)
 
 
@@ -46,14 +48,17 @@ def _read_bones_seed(table: Table) -> Clip:
     return Clip(join_qpos(position, quaternion, joints), "bones-seed", usual_fps=120)
 
 
+def _named_order(header: list[str]) -> str | None:
+    """The format, if the quaternion's columns have names that end in their components."""
+    return {"xyzw": "unitree", "wxyz": "kimodo"}.get("".join(name[-1:] for name in header[3:7]))
+
+
 def _upright_reading(readings: dict[str, Array]) -> str:
     """The format under which a foot is near the floor in clearly more frames."""
-    shares = {
-        name: np.mean(
-            sole_points(qpos[:: 1 + len(qpos) // 5000])[..., 2].min(axis=(1, 2)) < _NEAR_FLOOR
-        )
-        for name, qpos in readings.items()
-    }
+    shares = {}
+    for name, qpos in readings.items():
+        lowest = sole_points(qpos[:: 1 + len(qpos) // 5000])[..., 2].min(axis=(1, 2))
+        shares[name] = np.mean(lowest < _NEAR_FLOOR)
     if abs(shares["unitree"] - shares["kimodo"]) < _MIN_LEAD:
         raise InputError(
             "the motion does not show the order of its quaternions; "

@@ -11,7 +11,7 @@ import numpy as np
 
 from g1_model.arrays import Array, finite_array
 from g1_model.errors import InputError
-from g1_model.formats.base import XYZW_TO_WXYZ, Clip, check_size, join_qpos
+from g1_model.formats.base import XYZW_TO_WXYZ, Clip, check_joint_order, check_size, join_qpos
 from g1_model.robot import JOINT_COUNT
 
 _SHAPES = {"root_pos": (None, 3), "root_rot": (None, 4), "dof_pos": (None, JOINT_COUNT), "fps": ()}
@@ -31,7 +31,10 @@ def read_gmr(path: Path, format: str | None) -> Clip:
     position, rotation, joints, fps = (
         finite_array(values[name], shape, name) for name, shape in _SHAPES.items()
     )
-    return Clip(join_qpos(position, rotation[:, XYZW_TO_WXYZ], joints), "gmr", float(fps))
+    qpos = join_qpos(position, rotation[:, XYZW_TO_WXYZ], joints)
+    if format is None:
+        check_joint_order(joints)
+    return Clip(qpos, "gmr", float(fps))
 
 
 class _Dtype:

@@ -7,16 +7,12 @@ import numpy as np
 from g1_model.arrays import Array, finite_array
 from g1_model.errors import InputError
 from g1_model.files import read_arrays
-from g1_model.formats.base import Clip, join_qpos
+from g1_model.formats.base import FROM_ISAACLAB, Clip, join_qpos
 from g1_model.formats.table import read_table
 from g1_model.kinematics import link_positions
 from g1_model.motion import FORMAT_VERSION
 from g1_model.robot import JOINT_COUNT
 
-# Unitree's number of each joint in IsaacLab's order, which goes through the tree breadth first.
-ISAACLAB_ORDER = [0, 6, 12, 1, 7, 13, 2, 8, 14, 3, 9, 15, 22, 4, 10, 16, 23, 5, 11, 17, 24]
-ISAACLAB_ORDER += [18, 25, 19, 26, 20, 27, 21, 28]
-_FROM_ISAACLAB = np.argsort(ISAACLAB_ORDER)
 _KEYS = {
     "motionbricks": ["qpos", "fps"],
     **{
@@ -46,7 +42,7 @@ def read_npz(path: Path, format: str | None) -> Clip:
         raise InputError("body_pos_w or body_quat_w is empty")
     readings = {
         "mjlab": join_qpos(bodies[:, 0], quaternions[:, 0], joints),
-        "beyondmimic": join_qpos(bodies[:, 0], quaternions[:, 0], joints[:, _FROM_ISAACLAB]),
+        "beyondmimic": join_qpos(bodies[:, 0], quaternions[:, 0], joints[:, FROM_ISAACLAB]),
     }
     format = format or _fitting_reading(readings, bodies)
     return Clip(readings[format], format, fps)
@@ -65,7 +61,7 @@ def read_sonic(path: Path, format: str | None) -> Clip:
     position = finite_array(tables[0][:, :3], (None, 3), "body_pos.csv")
     quaternion = finite_array(tables[1][:, :4], (None, 4), "body_quat.csv")
     joints = finite_array(tables[2], (None, JOINT_COUNT), "joint_pos.csv")
-    return Clip(join_qpos(position, quaternion, joints[:, _FROM_ISAACLAB]), "sonic", usual_fps=50)
+    return Clip(join_qpos(position, quaternion, joints[:, FROM_ISAACLAB]), "sonic", usual_fps=50)
 
 
 def _fitting_reading(readings: dict[str, Array], bodies: Array) -> str:
