@@ -34,7 +34,7 @@ def read_document(path: str | Path, parse: Callable[[object], _Parsed]) -> _Pars
 def checked_fields(mapping: object, known: Collection[str], *required: str) -> dict[str, Any]:
     """Return a mapping with its keys in lower case, if it has the right ones."""
     if not isinstance(mapping, dict):
-        raise InputError(f"found {reprlib.repr(mapping)}; expected a mapping of {', '.join(known)}")
+        raise InputError(f"found {brief(mapping)}; expected a mapping of {', '.join(known)}")
     fields = {str(name).lower(): value for name, value in mapping.items()}
     for name in fields:
         if name not in known:
@@ -48,10 +48,15 @@ def checked_fields(mapping: object, known: Collection[str], *required: str) -> d
 def checked_number(value: object, name: str, low: float, high: float) -> float:
     """Return `value`, if it is a number from `low` to `high`."""
     if isinstance(value, bool) or not isinstance(value, Real) or value < low or not value <= high:
-        raise InputError(
-            f"{name} is {reprlib.repr(value)}; expected a number from {low:g} to {high:g}"
-        )
+        raise InputError(f"{name} is {brief(value)}; expected a number from {low:g} to {high:g}")
     return float(value)
+
+
+def brief(value: object) -> str:
+    """A short `repr`, even of the vast lists that YAML's aliases can make."""
+    shortener = reprlib.Repr()
+    shortener.maxlevel = 1
+    return shortener.repr(value)
 
 
 class _Loader(yaml.SafeLoader):

@@ -4,8 +4,15 @@ import numpy as np
 
 from g1_model.arrays import Array
 from g1_model.footing import runs
-from g1_model.kinematics import link_positions, link_transforms, sole_points, transform_points
+from g1_model.kinematics import (
+    link_positions,
+    link_transforms,
+    sole_points,
+    standing_pose,
+    transform_points,
+)
 from g1_model.motion import Motion
+from g1_model.pose import ground_pose
 from g1_model.robot import LINK_NAMES
 
 # Spheres that stand for the thigh, shin and foot: centres in the link's frame, and radius, m.
@@ -87,3 +94,9 @@ def leg_gap(qpos: Array) -> Array:
     radii = np.array([radius for centres, radius in _LEG_SPHERES.values() for _ in centres])
     distances = np.linalg.norm(left[:, :, None] - right[:, None], axis=-1)
     return (distances - radii[:, None] - radii).min(axis=(1, 2))
+
+
+def stance_error(qpos: Array) -> float:
+    """How far the worst sole point of one pose `[36]` is from an even stance under it, m."""
+    soles = sole_points(np.stack([qpos, standing_pose(ground_pose(qpos))]))
+    return float(np.linalg.norm(soles[0] - soles[1], axis=-1).max())

@@ -1,5 +1,7 @@
 """Puts human motion on the G1, and sets G1 motion from elsewhere on its feet."""
 
+from itertools import pairwise
+
 import numpy as np
 from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 from scipy.spatial.transform import Rotation
@@ -76,7 +78,7 @@ def plant(qpos: Array, prints: Array, contacts: Array) -> Motion:
     joints = np.clip(qpos[:, 7:], LOWER_LIMITS, UPPER_LIMITS)
     stride = 0.9 * SPEED_LIMITS / FPS
     if (np.abs(np.diff(joints, axis=0)) > stride).any():
-        for before, now in zip(joints, joints[1:], strict=False):
+        for before, now in pairwise(joints):
             np.clip(now, before - stride, before + stride, out=now)
     qpos[:, 7:] = joints
     return Motion(qpos)

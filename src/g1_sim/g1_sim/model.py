@@ -5,6 +5,7 @@ from xml.etree import ElementTree
 import mujoco
 import numpy as np
 
+from g1_model.arrays import Array
 from g1_model.robot import JOINT_NAMES, SOLE_POINTS, URDF_PATH
 from g1_model.unitree import ARMATURES, TORQUE_LIMITS
 from g1_sim.appearance import add_appearance
@@ -109,3 +110,15 @@ def _add_motors(spec: mujoco.MjSpec) -> None:
             trntype=mujoco.mjtTrn.mjTRN_JOINT,
             biastype=mujoco.mjtBias.mjBIAS_AFFINE,
         )
+
+
+def self_collision_depth(qpos: Array) -> Array:
+    """`[T]` how deep the plant's collision shapes overlap each other in poses `[T, 36]`, m."""
+    model = build_model()
+    data, floor, depths = mujoco.MjData(model), model.geom("floor").id, np.zeros(len(qpos))
+    for frame, pose in enumerate(qpos):
+        data.qpos[:] = pose
+        mujoco.mj_kinematics(model, data)
+        mujoco.mj_collision(model, data)
+        depths[frame] = -data.contact.dist[data.contact.geom1 != floor].min(initial=0)
+    return depths

@@ -1,6 +1,6 @@
 """How fast the robot may be asked to move."""
 
-from dataclasses import astuple, dataclass, fields
+from dataclasses import dataclass, fields
 
 import numpy as np
 
@@ -27,7 +27,7 @@ class VelocityLimits:
 
     def within(self, other: "VelocityLimits") -> "VelocityLimits":
         """The stricter of two limits, on each axis."""
-        return VelocityLimits(*map(min, astuple(self), astuple(other)))
+        return VelocityLimits(*map(min, vars(self).values(), vars(other).values()))
 
     def clamp(self, velocity: Array) -> Array:
         """The nearest feasible velocity to each of `[..., 3]`: forward, left and yaw rate."""

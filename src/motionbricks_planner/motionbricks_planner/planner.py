@@ -84,6 +84,11 @@ class Planner:
         self._stand_at(finite_array(start, (3,), "start"), 0)
         self._last_tick = -math.inf
 
+    @property
+    def limits(self) -> VelocityLimits:
+        """What commands are clamped to: the settings', the style's and the backbone's range."""
+        return self.cfg.limits.within(self.style.limits).within(VelocityLimits())
+
     def set_velocity(self, velocity: ArrayLike, now: float) -> None:
         """Walk at forward, left (m/s) and yaw rate (rad/s) for a while. It cancels a goal."""
         command = finite_array(velocity, (3,), "velocity")
@@ -157,7 +162,7 @@ class Planner:
 
     def _steer(self, now: float, present: int, seam: int) -> Array:
         """Return the velocity to follow, or zero after setting `_arrival`."""
-        limits = self.cfg.limits.within(self.style.limits).within(VelocityLimits())
+        limits = self.limits
         frame, command = self._timeline.at(seam), np.zeros(3)
         if self._goal:
             command = self._pursue(self._goal, now, present, seam, limits)

@@ -65,9 +65,9 @@ class _Stack:
     def __init__(self, scenario: Scenario, tracker: str, seed: int, model: str | Path | None):
         self.bridge = Bridge(load_tracker(tracker))
         self.simulator = Simulator(scenario.start, scenario.delay)
-        self.limits = VelocityLimits().within(VelocityLimits(*self.bridge.tracker.envelope))
+        limits = VelocityLimits(*self.bridge.tracker.envelope)
         self.planner = Planner(
-            Backbone.load(model), PlannerCfg(limits=self.limits), start=scenario.start, seed=seed
+            Backbone.load(model), PlannerCfg(limits=limits), start=scenario.start, seed=seed
         )
         self.velocity: tuple[float, ...] | None = (0.0, 0.0, 0.0)  # None while there is a goal.
         self.command = np.zeros(3)  # The velocity as the planner clamps it, or NaN.
@@ -91,8 +91,7 @@ class _Stack:
             self.planner.set_goal([event.goal], now)
         if event.push:
             self.simulator.push(event.push)
-        limits = self.limits.within(self.planner.style.limits)
-        self.command = limits.clamp(np.array(self.velocity or [np.nan] * 3))
+        self.command = self.planner.limits.clamp(np.array(self.velocity or [np.nan] * 3))
 
     def control(self, now: float) -> None:
         was = self.bridge.state

@@ -1,20 +1,16 @@
 """A scenario: what the operator and the world do, and when."""
 
-import re
-import reprlib
 from collections.abc import Collection
 from dataclasses import dataclass
-from numbers import Real
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import yaml
 
-from g1_model.errors import InputError, UnknownNameError
+from g1_model.documents import brief, checked_fields, checked_number, read_document
+from g1_model.errors import InputError
 from g1_sim.simulator import MAX_DELAY, MAX_PUSH
 
-MAX_FILE_BYTES = 2**20
 MAX_DURATION = 7200.0  # s
 MAX_MAGNITUDE = 1e5  # of a position, an angle or a commanded velocity
 
@@ -45,12 +41,12 @@ class Event:
     push: tuple[float, ...] | None = None
 
     def __post_init__(self) -> None:
-        _check_number(self.t, "t", 0, MAX_DURATION)
+        checked_number(self.t, "t", 0, MAX_DURATION)
         for kind, (parts, limit) in _VECTORS.items():
             if getattr(self, kind) is not None:
                 object.__setattr__(self, kind, _vector(getattr(self, kind), kind, parts, limit))
         if not isinstance(self.style, str | None):
-            raise InputError(f"style is {_brief(self.style)}; expected a name")
+            raise InputError(f"style is {brief(self.style)}; expected a name")
         if self.velocity and self.goal:
             raise InputError("a velocity and a goal replace each other; give one of them")
         if not (self.velocity or self.goal or self.style or self.push):
@@ -74,8 +70,8 @@ class Scenario:
     delay: float = 0.0
 
     def __post_init__(self) -> None:
-        _check_number(self.duration, "duration", 0.02, MAX_DURATION)
-        _check_number(self.delay, "delay", 0, MAX_DELAY)
+        checked_number(self.duration, "duration", 0.02, MAX_DURATION)
+        checked_number(self.delay, "delay", 0, MAX_DELAY)
         object.__setattr__(self, "start", _vector(self.start, "start", *_VECTORS["goal"]))
         object.__setattr__(self, "events", tuple(self.events))
         for index, event in enumerate(self.events):
@@ -87,42 +83,17 @@ class Scenario:
     @classmethod
     def load(cls, path: str | Path) -> "Scenario":
         """Read a YAML file. An error names the file, the field and the reason."""
-        try:
-            with Path(path).open("rb") as file:
-                text = file.read(MAX_FILE_BYTES + 1)
-            if len(text) > MAX_FILE_BYTES:
-                raise InputError(f"it is larger than the limit of {MAX_FILE_BYTES} bytes")
-            fields = _fields(yaml.load(text, _Loader), cls.__annotations__, "duration")
-            return cls(**{**fields, "events": _events(fields.get("events"))})
-        except OSError as error:
-            raise InputError(f"cannot read {path}: {error.strerror}") from error
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from error
-        except (yaml.YAMLError, ValueError, RecursionError) as error:
-            raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
+        return read_document(path, cls._parse)
 
-
-class _Loader(yaml.SafeLoader):
-    """Safe YAML that refuses a repeated key, and reads `2e-2` as a number."""
-
-    def flatten_mapping(self, node: yaml.MappingNode) -> None:
-        # This also leaves merge keys unsupported, whose expansion has no bound.
-        seen = set()
-        for key, _ in node.value:
-            if isinstance(key, yaml.ScalarNode):
-                if key.value in seen:
-                    raise InputError(f"line {key.start_mark.line + 1} repeats {key.value!r}")
-                seen.add(key.value)
-
-
-_Loader.add_implicit_resolver(
-    "tag:yaml.org,2002:float", re.compile(r"[-+]?\d+\.?\d*[eE][-+]?\d+$"), list("-+0123456789")
-)
+    @classmethod
+    def _parse(cls, document: object) -> "Scenario":
+        fields = _fields(document, cls.__annotations__, "duration")
+        return cls(**{**fields, "events": _events(fields.get("events"))})
 
 
 def _events(entries: object) -> tuple[Event, ...]:
     if not isinstance(entries, list | None):
-        raise InputError(f"events is {_brief(entries)}; expected a list")
+        raise InputError(f"events is {brief(entries)}; expected a list")
     events = []
     for index, entry in enumerate(entries or []):
         try:
@@ -133,33 +104,15 @@ def _events(entries: object) -> tuple[Event, ...]:
 
 
 def _fields(mapping: object, known: Collection[str], required: str) -> dict[str, Any]:
-    if not isinstance(mapping, dict):
-        raise InputError(f"found {_brief(mapping)}; expected a mapping with {required!r}")
-    for name in mapping:
-        if name in _NOT_SUPPORTED:
+    for name in _NOT_SUPPORTED:
+        if isinstance(mapping, dict) and name in mapping:
             raise InputError(f"{name!r} is not supported yet")
-        if name not in known:
-            raise UnknownNameError("field", name, known)
-    if required not in mapping:
-        raise InputError(f"{required!r} is missing")
-    return mapping
-
-
-def _brief(value: object) -> str:
-    """A short `repr`, even of the vast lists that YAML's aliases can make."""
-    shortener = reprlib.Repr()
-    shortener.maxlevel = 1
-    return shortener.repr(value)
-
-
-def _check_number(value: object, name: str, low: float, high: float) -> None:
-    if isinstance(value, bool) or not isinstance(value, Real) or value < low or not value <= high:
-        raise InputError(f"{name} is {_brief(value)}; expected a number from {low:g} to {high:g}")
+    return checked_fields(mapping, known, required)
 
 
 def _vector(values: object, name: str, parts: tuple[str, ...], limit: float) -> tuple[float, ...]:
     if not isinstance(values, list | tuple | np.ndarray) or len(values) != len(parts):
-        raise InputError(f"{name} is {_brief(values)}; expected [{', '.join(parts)}]")
+        raise InputError(f"{name} is {brief(values)}; expected [{', '.join(parts)}]")
     for part, value in zip(parts, values, strict=True):
-        _check_number(value, f"{name}'s {part}", -limit, limit)
+        checked_number(value, f"{name}'s {part}", -limit, limit)
     return tuple(map(float, values))

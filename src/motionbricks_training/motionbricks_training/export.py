@@ -1,14 +1,18 @@
 """Writes the backbone as one fixed-shape ONNX graph, and checks it against torch."""
 
 import io
+import logging
+import re
 import warnings
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import onnx
 import onnxruntime
 import torch
 from onnx import numpy_helper
+from onnxruntime.quantization import quantize_dynamic
 
 from g1_model import layout
 from g1_model.arrays import Array
@@ -17,6 +21,7 @@ from g1_model.files import replacing
 from motionbricks_training.networks.backbone import BackboneNet
 
 OUTPUTS = ["ground", "body", "contacts", "frames", "tokens"]
+DEFAULT_PASSES = 2
 TOLERANCE = 1e-3  # m and rad
 
 
@@ -56,7 +61,7 @@ def to_onnx(net: BackboneNet, passes: int, batch: int = 1) -> onnx.ModelProto:
     return model
 
 
-def export(net: BackboneNet, path: Path, passes: int = 2, batch: int = 1) -> float:
+def export(net: BackboneNet, path: Path, passes: int = DEFAULT_PASSES, batch: int = 1) -> float:
     """Write the graph to `path` if it agrees with torch; return the largest difference."""
     model = to_onnx(net, passes, batch)
     _halve_storage(model)
@@ -80,6 +85,23 @@ def export(net: BackboneNet, path: Path, passes: int = 2, batch: int = 1) -> flo
     with replacing(path) as partial:
         partial.write_bytes(content)
     return float(max(differences))
+
+
+def quantise(model: onnx.ModelProto) -> onnx.ModelProto:
+    """The graph with its transformers' matrix products in INT8, which only CPUs run."""
+    layers = [
+        node.name
+        for node in model.graph.node
+        if re.search(r"blocks.*/(qkv|mix|expand|contract)", node.name)
+    ]
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "int8.onnx")
+        logging.disable(logging.WARNING)  # It advises shape inference, which the export has done.
+        try:
+            quantize_dynamic(model, path, ["MatMul"], per_channel=True, nodes_to_quantize=layers)
+        finally:
+            logging.disable(logging.NOTSET)
+        return onnx.load(path)
 
 
 def _halve_storage(model: onnx.ModelProto) -> None:

@@ -23,6 +23,7 @@ class Objective(nn.Module):
         self.net, self.limbs = net, limbs
 
     def forward(self, batch: Batch, codes_frozen: bool) -> dict[str, Tensor]:
+        """The losses of the first stage, or with `codes_frozen` of the second."""
         net, constraints, frames = self.net, batch.constraints, batch.valid_frames
         valid = frames[:, ::FRAMES_PER_TOKEN]
         context = Constraints(*(part[:, :END_FRAMES] for part in constraints))

@@ -34,10 +34,10 @@ class TrainCfg:
         checkpoint_seconds: The most work that a kill can lose.
     """
 
-    steps: int = 14000
+    steps: int = 19000
     batch: int = 128
     learning_rate: float = 2e-3
-    tokenizer_share: float = 0.12
+    tokenizer_share: float = 0.08
     seed: int = 0
     checkpoint_seconds: float = 60.0
 
@@ -51,6 +51,15 @@ class TrainCfg:
     def rate_at(self, step: int) -> float:
         """A short warm-up, a plateau, and a straight decay over the last 70 %."""
         return self.learning_rate * min((step + 1) / 100, 1, (1 - step / self.steps) / 0.7 + 0.01)
+
+
+SCHEDULES = {
+    "compact": TrainCfg(),
+    "paper": TrainCfg(
+        steps=2_000_000, batch=256, learning_rate=2e-4, tokenizer_share=0.3, checkpoint_seconds=900
+    ),
+}
+FINE_TUNING = TrainCfg(steps=1000, learning_rate=3e-4, tokenizer_share=0)
 
 
 def train(

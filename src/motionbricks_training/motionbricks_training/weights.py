@@ -22,7 +22,9 @@ def save_weights(net: BackboneNet, path: Path) -> None:
 
 
 def load_weights(path: Path) -> BackboneNet:
-    """Read what `save_weights` wrote, in evaluation mode."""
+    """Read what `save_weights` wrote, or a folder's `weights.npz`, in evaluation mode."""
+    if path.is_dir():
+        path /= "weights.npz"
     arrays = read_arrays(path, FORMAT_VERSION)
     try:
         net = BackboneNet(BackboneCfg.from_dict(json.loads(str(arrays.pop("config")))))

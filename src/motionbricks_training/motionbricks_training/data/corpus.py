@@ -2,6 +2,8 @@
 
 import csv
 import hashlib
+import io
+import json
 import os
 import re
 from concurrent.futures import ProcessPoolExecutor
@@ -19,14 +21,16 @@ from g1_model.bvh import read_bvh
 from g1_model.errors import InputError
 from g1_model.files import read_arrays, replacing
 from g1_model.footprints import planted_feet
+from g1_model.formats import read_motion
 from g1_model.kinematics import sole_points
-from g1_model.motion import FORMAT_VERSION, FPS, Motion
+from g1_model.motion import FORMAT_VERSION, FPS
 from g1_model.retarget import ground, retarget
 
-_RETARGETER_VERSION = 1  # Part of the cache's key: raise it when the retargeter's output changes.
+_RETARGETER_VERSION = 2  # Part of the cache's key: raise it when the retargeter's output changes.
+_SUFFIXES = (".bvh", ".npz", ".csv", ".pkl")
 _MIN_GOOD_SHARE, _MIN_GOOD_FRAMES = 0.4, 30
 _REPORT_COLUMNS = [
-    *("clip", "verdict", "reason", "split", "seconds", "good_share"),
+    *("clip", "verdict", "reason", "seconds", "good_share"),
     *("skate_cm_s", "penetration_cm", "max_joint_step_rad"),
 ]
 
@@ -35,17 +39,35 @@ _REPORT_COLUMNS = [
 class Clip:
     """G1 motion at 30 fps: `qpos [T, 36]`, `contacts [T, 4]` and which frames are `good [T]`."""
 
-    name: str
-    category: str
     qpos: Array
     contacts: Array
     good: Array
 
+
+@dataclass(frozen=True)
+class Recording:
+    """An accepted clip, which stays on disk until it is needed.
+
+    Attributes:
+        source: The user's file.
+        stored: Its retargeted copy.
+        kind: The first word of its category in the manifest; empty without one.
+    """
+
+    source: Path
+    stored: Path
+    kind: str
+
     @property
     def held_out(self) -> bool:
         """Generated clips, and each subject whose number is 7 modulo 8, are never trained on."""
-        subject = re.fullmatch(r"(\d+)_\d+", Path(self.name).stem)
-        return self.category.startswith("generated") or bool(subject and int(subject[1]) % 8 == 7)
+        subject = re.fullmatch(r"(\d+)_\d+", self.source.stem)
+        return self.kind == "generated" or bool(subject and int(subject[1]) % 8 == 7)
+
+    def load(self) -> Clip:
+        """Read the retargeted clip."""
+        arrays = read_arrays(self.stored, FORMAT_VERSION)
+        return Clip(arrays["qpos"], arrays["contacts"], arrays["good"])
 
 
 def find_faults(qpos: Array, contacts: Array) -> dict[str, Array]:
@@ -70,78 +92,87 @@ def good_frames(faults: dict[str, Array]) -> Array:
     return ~binary_dilation(np.any(list(faults.values()), axis=0), iterations=2)
 
 
-def load_corpus(folder: Path, cache: Path, report: Path) -> list[Clip]:
-    """Retarget every `.bvh` and `.npz` under `folder`; return the accepted clips.
+def load_corpus(folder: Path, run: Path) -> list[Recording]:
+    """Retarget every motion file under `folder`, and return the accepted ones.
 
     Args:
         folder: Clips, and optionally `manifest.csv` with the columns `path` and `category`.
-        cache: Where retargeted clips are kept, by content.
-        report: A CSV file to write, with each clip's figures and verdict.
+        run: Gets `retargeted/`, a cache by content, and `report.csv`, with each clip's verdict.
     """
+    manifest, report = folder / "manifest.csv", run / "report.csv"
     paths = sorted(
         path
         for path in folder.rglob("*")
-        if path.suffix.lower() in (".bvh", ".npz") and cache.resolve() not in path.resolve().parents
+        if path.suffix.lower() in _SUFFIXES
+        and path != manifest
+        and run.resolve() not in path.resolve().parents
     )
     if not paths:
-        raise InputError(f"{folder} holds no .bvh or .npz clips")
-    categories = _read_categories(folder / "manifest.csv")
-    names = [path.relative_to(folder).as_posix() for path in paths]
+        raise InputError(f"{folder} holds no clips: expected {', '.join(_SUFFIXES)} files")
+    kinds = _read_kinds(manifest)
     with ProcessPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        kinds = [categories.get(name, "") for name in names]
-        jobs = pool.map(partial(_judge, folder, cache), names, kinds, chunksize=4)
-        results = list(tqdm(jobs, "retargeting", len(names), unit="clip", mininterval=1))
-    with replacing(report) as path, path.open("w", newline="", encoding="utf-8") as file:
+        jobs = pool.map(partial(_judge, run / "retargeted"), paths, chunksize=4)
+        verdicts = list(tqdm(jobs, "retargeting", len(paths), unit="clip", mininterval=1))
+    accepted = []
+    with replacing(report) as target, target.open("w", newline="", encoding="utf-8") as file:
         writer = csv.DictWriter(file, _REPORT_COLUMNS)
         writer.writeheader()
-        writer.writerows(row for _, row in results)
-    clips = [clip for clip, _ in results if clip]
-    if not clips:
+        for path, (stored, row) in zip(paths, verdicts, strict=True):
+            name = path.relative_to(folder).as_posix()
+            recording = Recording(path, stored, kinds.get(name, ""))
+            verdict = "rejected" if row["reason"] else "held out" if recording.held_out else "train"
+            # The leading "./" keeps a spreadsheet from reading a file's name as a formula.
+            writer.writerow({"clip": f"./{name}", "verdict": verdict} | row)
+            accepted += [] if row["reason"] else [recording]
+    if not accepted:
         raise InputError(f"every clip in {folder} was rejected; {report} says why")
-    return clips
+    return accepted
 
 
-def _read_categories(manifest: Path) -> dict[str, str]:
+def _read_kinds(manifest: Path) -> dict[str, str]:
     if not manifest.exists():
         return {}
-    with manifest.open(newline="", encoding="utf-8-sig", errors="replace") as file:
-        rows = csv.DictReader(file, restval="")
-        if not {"path", "category"} <= set(rows.fieldnames or ()):
-            raise InputError(f"{manifest} must begin with the comma-separated header path,category")
-        return {row["path"]: row["category"] for row in rows}
+    text = manifest.read_text(encoding="utf-8-sig", errors="replace")
+    for delimiter in ",;\t":
+        rows = csv.reader(io.StringIO(text), delimiter=delimiter)
+        for row in rows:
+            header = [cell.strip().lower() for cell in row]
+            if "path" in header and "category" in header:
+                path, category = header.index("path"), header.index("category")
+                return {
+                    cells[path].strip().replace("\\", "/"): cells[category]
+                    .split("/")[0]
+                    .strip()
+                    .lower()
+                    for cells in rows
+                    if len(cells) > max(path, category)
+                }
+    raise InputError(f"{manifest} has no header with the columns path and category")
 
 
-def _retarget_cached(path: Path, cache: Path) -> tuple[Motion, Array]:
+def _judge(cache: Path, path: Path) -> tuple[Path, dict[str, object]]:
+    """Where the retargeted clip is stored, and its figures; `reason` is why it is rejected."""
     key = hashlib.sha256(path.read_bytes()).hexdigest()[:24]
     stored = cache / f"{key}-{_RETARGETER_VERSION}.npz"
     if not stored.exists():
-        is_human = path.suffix.lower() == ".bvh"
-        motion, contacts = retarget(read_bvh(path)) if is_human else ground(Motion.load(path))
-        motion.save(stored, contacts=contacts)
-    arrays = read_arrays(stored, FORMAT_VERSION)
-    return Motion(arrays["qpos"]), arrays["contacts"]
-
-
-def _judge(
-    folder: Path, cache: Path, name: str, category: str
-) -> tuple[Clip | None, dict[str, object]]:
-    # The leading "./" keeps a spreadsheet from reading a file name as a formula.
-    row: dict[str, object] = {"clip": f"./{name}", "verdict": "rejected"}
-    try:
-        motion, contacts = _retarget_cached(folder / name, cache)
-    except InputError as error:
-        return None, row | {"reason": f"unreadable: {error}"}
-    faults = find_faults(motion.qpos, contacts)
-    clip = Clip(name, category, motion.qpos, contacts, good_frames(faults))
-    row |= {
-        "seconds": round(motion.duration, 2),
-        "good_share": round(clip.good.mean(), 3),
-        "skate_cm_s": round(100 * metrics.skate(motion), 2),
-        "penetration_cm": round(100 * metrics.penetration(motion), 2),
-        "max_joint_step_rad": round(np.abs(np.diff(motion.qpos[:, 7:], axis=0)).max(), 2),
-    }
-    if clip.good.mean() < _MIN_GOOD_SHARE:
-        return None, row | {"reason": max(faults, key=lambda kind: faults[kind].sum())}
-    if clip.good.sum() < _MIN_GOOD_FRAMES:
-        return None, row | {"reason": "too short"}
-    return clip, row | {"verdict": "accepted", "split": "held out" if clip.held_out else "train"}
+        try:
+            is_human = path.suffix.lower() == ".bvh"
+            motion, contacts = retarget(read_bvh(path)) if is_human else ground(read_motion(path))
+        except InputError as error:
+            return stored, {"reason": f"unreadable: {error}"}
+        faults = find_faults(motion.qpos, contacts)
+        good, reason = good_frames(faults), ""
+        if good.mean() < _MIN_GOOD_SHARE:
+            reason = max(faults, key=lambda kind: faults[kind].sum())
+        elif good.sum() < _MIN_GOOD_FRAMES:
+            reason = "too short"
+        row = {
+            "reason": reason,
+            "seconds": round(motion.duration, 2),
+            "good_share": round(good.mean(), 3),
+            "skate_cm_s": round(100 * metrics.skate(motion), 2),
+            "penetration_cm": round(100 * metrics.penetration(motion), 2),
+            "max_joint_step_rad": round(np.abs(np.diff(motion.qpos[:, 7:], axis=0)).max(), 2),
+        }
+        motion.save(stored, contacts=contacts, good=good, report=json.dumps(row))
+    return stored, json.loads(str(read_arrays(stored, FORMAT_VERSION)["report"]))

@@ -27,19 +27,18 @@ START = np.dtype([("row", "i8"), ("room", "i4"), ("warped", "?")])
 
 
 class FrameTable:
-    """One split of a prepared data set. It is memory-mapped, so any size fits."""
+    """A prepared data set. It is memory-mapped, so any size fits."""
 
-    def __init__(self, folder: Path, split: str = "train") -> None:
+    def __init__(self, folder: Path) -> None:
         self.robot = read_arrays(folder / "robot.npz", FORMAT_VERSION)
-        self.frames = np.load(folder / f"{split}_frames.npy", mmap_mode="r")
-        self.starts = np.load(folder / f"{split}_starts.npy", mmap_mode="r")
+        self.frames = np.memmap(folder / "frames.bin", FRAME, "r")
+        self.starts = np.memmap(folder / "starts.bin", START, "r")
 
     def draw_starts(self, count: int, frames: int, rng: np.random.Generator) -> Array:
         """`count` rows of `START` that have `frames` good frames after them."""
-        if len(self.starts):
-            drawn = self.starts[rng.integers(len(self.starts), size=8 * count + 200)]
-            if (fits := drawn["room"] > frames).any():
-                return np.resize(drawn[fits], count)
+        drawn = self.starts[rng.integers(len(self.starts), size=8 * count + 200)]
+        if (fits := drawn["room"] > frames).any():
+            return np.resize(drawn[fits], count)
         raise InputError(f"the clips are too short: hardly any has {frames} good frames in a row")
 
     def windows(self, count: int, frames: int, rng: np.random.Generator) -> dict[str, Array]:

@@ -6,6 +6,7 @@ changes the posture, so that the networks see styles change in mid-stride.
 """
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from scipy.ndimage import binary_closing, binary_erosion, gaussian_filter1d
@@ -163,14 +164,14 @@ def warp(gait: Gait, postures: Array, rng: np.random.Generator) -> tuple[Clip, A
         "stutter": _stutters(planted),
         "bad source": ~gait.clip.good[nearest],
     }
-    return Clip(gait.clip.name, "warped", qpos, contacts, good_frames(faults)), path
+    return Clip(qpos, contacts, good_frames(faults)), path
 
 
 def _stutters(planted: Array) -> Array:
     """`[T]` the frames of swings that are too brief or too long, or follow the same foot's."""
     swings = sorted((*span, side) for side in range(2) for span in runs(~planted[:, side]))
     stutters = np.zeros(len(planted), bool)
-    for (_, landed, previous), (start, stop, side) in zip(swings, swings[1:], strict=False):
+    for (_, landed, previous), (start, stop, side) in pairwise(swings):
         if not 6 <= stop - start <= 20 or (side == previous and start - landed < 15):
             stutters[start:stop] = True
     return stutters

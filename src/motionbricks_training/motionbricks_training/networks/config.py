@@ -63,6 +63,15 @@ PRESETS = {
     ),
 }
 
+
+def preset(name: str, quantiser: str = "ema") -> BackboneCfg:
+    """One of `PRESETS`. With FSQ, each head is a square grid of about as many codes."""
+    cfg = PRESETS[name]
+    if quantiser == "fsq":
+        return replace(cfg, quantiser=quantiser, codes=round(cfg.codes**0.5) ** 2, code_size=2)
+    return cfg
+
+
 # The size of NVIDIA's released G1 model, 183 M at inference: the benchmarks' baseline.
 RELEASED_SIZE = replace(
     PRESETS["paper"],

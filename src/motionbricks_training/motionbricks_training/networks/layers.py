@@ -50,6 +50,7 @@ class Block(nn.Module):
             self.offset_bias -= torch.linspace(0, 1, cfg.heads)[:, None] ** 2 * distance
 
     def forward(self, tokens: Tensor, key_bias: Tensor) -> Tensor:
+        """Update tokens `[B, N, W]`; `key_bias` `[B, 1, 1, N]` hides some from attention."""
         batch, count, width = tokens.shape
         qkv = self.qkv(self.attention_norm(tokens)).view(batch, count, 3 * self.heads, -1)
         query, key, value = qkv.transpose(1, 2).split(self.heads, dim=1)  # [B, heads, N, size]
@@ -71,6 +72,7 @@ class Transformer(nn.Module):
         self.norm = nn.LayerNorm(cfg.width)
 
     def forward(self, tokens: Tensor, valid: Tensor) -> Tensor:
+        """`[B, N, W]` from tokens of that shape, or from one token `[B, 1, W]` for every slot."""
         key_bias = ((1 - valid) * _EXCLUDED)[:, None, None]
         tokens = tokens + self.slots[: valid.shape[1]]
         for block in self.blocks:
@@ -96,6 +98,7 @@ class FrameHead(nn.Module):
         self.register_buffer("window", window, persistent=False)
 
     def forward(self, tokens: Tensor, valid: Tensor) -> Tensor:
+        """`[B, T, C]` from tokens `[B, N, W]`."""
         batch, count, _ = tokens.shape
         span = 2 * FRAMES_PER_TOKEN
         window = self.window[: FRAMES_PER_TOKEN * count, : span * count]

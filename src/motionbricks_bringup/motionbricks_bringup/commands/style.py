@@ -1,0 +1,54 @@
+"""`motionbricks style`: list the styles, or make one from a clip."""
+
+import argparse
+import re
+from pathlib import Path
+
+from g1_model.errors import InputError
+from g1_model.formats import read_motion
+from g1_model.motion import Motion
+from g1_model.retarget import ground
+from motionbricks_planner import Style
+from motionbricks_planner.style_files import load_styles, user_style_dir, write_style
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Describe the command's options."""
+    actions = parser.add_subparsers(dest="action", required=True)
+    show = actions.add_parser("list", help="name every style, with its speed limits")
+    add = actions.add_parser("add", help="make a style from a few seconds of upright motion")
+    add.add_argument("name", type=str.lower, metavar="NAME")
+    add.add_argument("clip", type=Path, metavar="CLIP", help="any file that `convert` reads")
+    add.add_argument("--start", type=float, default=0, help="seconds into the clip")
+    add.add_argument("--end", type=float, help="seconds into the clip; default: its end")
+    add.add_argument("--fps", type=float, help="the rate of a file that does not store one")
+    for action in (show, add):
+        action.add_argument("--dir", type=Path, help=f"your styles; default: {user_style_dir()}")
+
+
+def run(args: argparse.Namespace) -> int:
+    """List the styles, or write a new one."""
+    if args.action == "list":
+        for name, style in load_styles(args.dir).items():
+            print(
+                name.ljust(12),
+                *(f"{key} {value:g}" for key, value in vars(style.limits).items()),
+                sep="  ",
+            )
+        return 0
+    if not re.fullmatch(r"\w[\w-]{0,63}", args.name):
+        raise InputError(f"a style's name is up to 64 letters, digits, - and _; not {args.name!r}")
+    folder = args.dir or user_style_dir()
+    if args.name in load_styles(folder if folder.exists() else None):
+        raise InputError(f"there already is a style called {args.name!r}; choose another name")
+    motion, _ = ground(read_motion(args.clip, args.fps))
+    end = motion.duration if args.end is None else args.end
+    if not 0 <= args.start < end <= motion.duration + 0.05:
+        raise InputError(
+            f"{args.start:g} to {end:g} s is not within the clip's {motion.duration:.2f} s"
+        )
+    part = Motion(motion.qpos[round(args.start * motion.fps) : round(end * motion.fps) + 1])
+    path = folder / f"{args.name}.yaml"
+    write_style(Style.from_motion(args.name, part), path)
+    print(f"Wrote {path}. Try it in simulation before a robot walks in it.")
+    return 0
