@@ -13,7 +13,7 @@ from motionbricks_planner.request import TARGET, Request
 
 REQUESTS = 24
 MAX_FLIPPED_SHARE = 1 / 8  # Of plans. A near-tie is rare, and a wrong network flips most plans.
-TOLERANCES = {"ground": 1e-3, "body": 1e-3, "contacts": 5e-2}  # m and rad; logits
+TOLERANCES = {"ground": 2e-4, "body": 2e-4, "contacts": 1e-2}  # m and rad; logits
 _Tensors = dict[str, Array]
 
 
