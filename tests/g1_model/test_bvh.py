@@ -27,6 +27,7 @@ Frame Time: 0.02
 
 
 def read(tmp_path, text):
+    """Read `text` as a BVH file."""
     (tmp_path / "arm.bvh").write_bytes(text.encode())
     return read_bvh(tmp_path / "arm.bvh")
 

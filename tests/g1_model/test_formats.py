@@ -29,24 +29,29 @@ ROOT_COLUMNS = [f"root_{kind}{axis}" for kind in ("translate", "rotate") for axi
 
 
 def write_csv(path, values, header=()):
+    """Write a table, with a header if one is given."""
     np.savetxt(path, values, fmt="%.9f", delimiter=",", header=",".join(header), comments="")
     return path
 
 
 def motionbricks(folder, qpos):
+    """Our own file, at 25 fps."""
     Motion(qpos, 25).save(folder / "clip.npz")
     return folder / "clip.npz"
 
 
 def unitree(folder, qpos):
+    """A headerless table with xyzw."""
     return write_csv(folder / "clip.csv", qpos[:, XYZW])
 
 
 def kimodo(folder, qpos):
+    """A headerless table with wxyz."""
     return write_csv(folder / "clip.CSV", qpos)
 
 
 def bones_seed(folder, qpos):
+    """Centimetres and degrees, with the joints in reverse."""
     angles = root_rotation(qpos).as_euler("ZYX", degrees=True)[:, ::-1]
     values = np.c_[np.arange(len(qpos)), 100 * qpos[:, :3], angles, np.degrees(qpos[:, :6:-1])]
     header = ["Frame", *ROOT_COLUMNS, *(f"{name}_dof" for name in JOINT_NAMES[::-1])]
@@ -54,6 +59,7 @@ def bones_seed(folder, qpos):
 
 
 def mjlab(folder, qpos, order=range(29)):
+    """An archive whose joints and bodies are in `order`."""
     links = link_transforms(qpos)[:, [0, *np.add(order, 1)]]
     quaternions = Rotation.from_matrix(links[..., :3, :3].reshape(-1, 3, 3)).as_quat()
     np.savez(
@@ -67,10 +73,12 @@ def mjlab(folder, qpos, order=range(29)):
 
 
 def beyondmimic(folder, qpos):
+    """The same in IsaacLab's order."""
     return mjlab(folder, qpos, ISAACLAB)
 
 
 def gmr(folder, qpos, protocol=4, **changes):
+    """A pickle whose arrays differ in layout, byte order and type."""
     content = {
         "fps": np.float64(29.97),
         "root_pos": np.asfortranarray(qpos[:, :3]),
@@ -84,6 +92,7 @@ def gmr(folder, qpos, protocol=4, **changes):
 
 
 def sonic(folder, qpos):
+    """A folder of tables."""
     tables = {
         "joint_pos": qpos[:, 7:][:, ISAACLAB],
         "body_pos": link_positions(qpos)[:, :2].reshape(-1, 6),

@@ -13,10 +13,12 @@ LEFT_ARM, LEFT_HAND = np.arange(15, 19), robot.HAND_LINKS[0]
 
 
 def standing(frames):
+    """`[frames, 36]` the stance, away from the origin."""
     return np.tile(standing_pose((1, 2, 0.7)), (frames, 1))
 
 
 def within_limits(qpos):
+    """Whether every joint of `[T, 36]` is in its range."""
     return np.all((qpos[:, 7:] >= robot.LOWER_LIMITS) & (qpos[:, 7:] <= robot.UPPER_LIMITS))
 
 

@@ -23,6 +23,7 @@ CORPUS = Path(__file__).resolve().parents[3] / "shared/mocap/clean.tar.xz"
 
 
 def assert_clean_walk(motion):
+    """Hold a walk to the figures that the retargeter promises."""
     joints = motion.qpos[:, 7:]
     steps = np.abs(np.diff(joints, axis=0))
     assert metrics.skate(motion) <= 0.02

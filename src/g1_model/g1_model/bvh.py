@@ -69,7 +69,7 @@ def read_bvh(path: str | Path) -> HumanMotion:
     try:
         if Path(path).stat().st_size > MAX_BYTES:
             raise ValueError(f"it is larger than {MAX_BYTES >> 20} MiB")
-        with open(path, encoding="utf-8-sig", errors="replace") as file:
+        with Path(path).open(encoding="utf-8-sig", errors="replace") as file:
             lines = (words for line in file if (words := line.lower().split()))
             joints = _read_hierarchy(lines)
             count = int(next(lines)[-1].removeprefix("frames:"))
