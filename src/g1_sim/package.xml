@@ -1,0 +1,20 @@
+<?xml version="1.0"?>
+<package format="3">
+  <name>g1_sim</name>
+  <version>0.1.0</version>
+  <description>A G1 in MuJoCo that speaks Unitree's low-level messages.</description>
+  <maintainer email="maintainers@example.com">The MotionBricks for ROS 2 contributors</maintainer>
+  <license>Apache-2.0</license>
+
+  <exec_depend>diagnostic_msgs</exec_depend>
+  <exec_depend>g1_model</exec_depend>
+  <exec_depend>motionbricks_msgs</exec_depend>
+  <exec_depend>nav_msgs</exec_depend>
+  <exec_depend>rclpy</exec_depend>
+  <exec_depend>rosgraph_msgs</exec_depend>
+  <exec_depend>unitree_hg</exec_depend>
+
+  <export>
+    <build_type>ament_python</build_type>
+  </export>
+</package>
