@@ -1,0 +1,1 @@
+"""The motionbricks command, the stack that it starts, and the viewer."""
