@@ -88,6 +88,7 @@ def test_any_subset_of_constraints_is_met_at_any_frame(backbone):
         ((STANDING, AHEAD * 0), "quaternion"),
         ((STANDING, AHEAD, 65), "frames is 65"),
         ((STANDING, placed(AHEAD, (50, 0, 0))), "too far"),
+        ((STANDING, [Keyframe(left_hand=(0, 0, 2.5))]), "left_hand keyframe .* out of reach"),
         ((STANDING, [Keyframe(2, root=(0, 0, 0))]), "at frame 2"),
         ((STANDING, [Keyframe(-9, root=(0, 0, 0))]), "needs `frames`"),
     ],

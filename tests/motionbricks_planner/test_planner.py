@@ -135,6 +135,7 @@ def test_the_planner_imports_neither_torch_nor_ros():
     """It runs on a robot without the training extra."""
     program = (
         "import sys; from motionbricks_planner import *; p = Planner(Backbone.load()); "
-        "p.set_velocity((1, 0, 0), 0); p.tick(0); sys.exit(bool({'torch', 'rclpy'} & set(sys.modules)))"
+        "p.set_velocity((1, 0, 0), 0); p.tick(0); "
+        "sys.exit(bool({'torch', 'rclpy'} & set(sys.modules)))"
     )
     subprocess.run([sys.executable, "-c", program], check=True)

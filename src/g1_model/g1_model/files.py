@@ -2,7 +2,6 @@
 
 import os
 import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -48,7 +47,7 @@ def read_arrays(path: str | Path, version: int) -> dict[str, Array]:
         with np.load(path, allow_pickle=False) as archive:
             arrays = dict(archive)
         found = int(arrays.pop("format_version", 1))
-    except (OSError, ValueError, TypeError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
+    except Exception as error:  # A damaged archive raises errors with no narrower base class.
         raise InputError(f"cannot read {path} as an .npz file: {error}") from error
     if found > version:
         raise InputError(f"{path} has format version {found}; this release reads up to {version}")

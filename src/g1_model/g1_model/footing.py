@@ -7,6 +7,7 @@ from g1_model.arrays import Array
 from g1_model.footprints import GROUND, HEIGHT, PITCH, XY, YAW, to_transforms
 from g1_model.ik import solve_legs
 from g1_model.kinematics import foot_transforms, pelvis_transforms, transform_points
+from g1_model.pose import rotate_xy, wrap_angle
 from g1_model.robot import SOLE_POINTS
 
 CLEARANCE = 0.055  # m. Trackers trip on lower swings.
@@ -36,10 +37,49 @@ def lock_feet(
     if fixed is None:
         fixed = np.zeros((len(prints), 2), bool)
     feet = [
-        _lock_foot(prints[:, side], *contacts.T[2 * side :][:2], fixed[:, side], clearance)
-        for side in range(2)
+        _lock_foot(prints[:, side], heel, toe, fixed[:, side], clearance)
+        for side, (heel, toe) in enumerate(contacts.T.reshape(2, 2, -1))
     ]
     return np.stack(feet, axis=1)
+
+
+def outwards(yaw: Array, distance: Array) -> Array:
+    """`[T, 2, 2]` shifts that move each foot out by `distance` `[T]`, across headings `[T]`."""
+    return (np.array([-np.sin(yaw), np.cos(yaw)]) * distance).T[:, None] * [[1], [-1]]
+
+
+def keep_apart(prints: Array, yaw: Array, width: float, fixed: Array | None = None) -> Array:
+    """Footprints `[T, 2, 6]` with the feet pushed apart; the same array if they are already.
+
+    Args:
+        prints: `[T, 2, 6]` footprints.
+        yaw: `[T]` the pelvis's heading, rad.
+        width: The least distance between feet that are side by side, m.
+        fixed: `[T, 2]` as for `lock_feet`. With it, each foot takes the whole push, since the
+            other may be held.
+    """
+    left, right = prints[:, 0], prints[:, 1]
+    splay = wrap_angle(left[:, YAW] - right[:, YAW])
+    frames = np.array([yaw, right[:, YAW] + splay / 2])
+    ahead, gap = rotate_xy(left[:, XY] - right[:, XY], -frames).T
+    # Turning the feet brings either their toes or their heels together.
+    gap = gap - np.maximum(-0.13 * splay, 0.05 * splay)[:, None]
+    lack = (np.clip(width - gap, 0, 0.1) * np.exp(-((ahead / 0.3) ** 4))).max(axis=1)
+    share = (
+        0.5
+        if fixed is None
+        else np.stack([_freedom(side, 3) for side in fixed.T], axis=1)[..., None]
+    )
+    if (lack[:, None, None] * share).max() < 0.003:
+        return prints
+    result = prints.copy()
+    result[..., XY] += share * outwards(yaw, _envelope(lack))
+    return result
+
+
+def _envelope(values: Array) -> Array:
+    """`[T]` a smooth curve over the peaks of `values`."""
+    return gaussian_filter1d(maximum_filter1d(values, 7), 2, mode="nearest")
 
 
 def _lock_foot(foot: Array, heel: Array, toe: Array, fixed: Array, clearance: float) -> Array:
@@ -131,8 +171,7 @@ def stand_on(
     excess = np.maximum(legs[..., 2] - room, 0).max(axis=1)
     result = qpos.copy()
     if excess.any():
-        sink = gaussian_filter1d(maximum_filter1d(excess, 7), 2, mode="nearest")
-        result[:, 2] -= sink * _freedom(fixed, 4)
+        result[:, 2] -= _envelope(excess) * _freedom(fixed, 4)
     result = solve_legs(result, feet, iterations)
     # An ankle at its limit tilts the sole into the floor.
     depth = _depth(result)

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.ndimage import binary_closing, binary_opening, gaussian_filter1d
 
 from g1_model.arrays import Array
+from g1_model.pose import unwrapped
 from g1_model.robot import SOLE_POINTS
 
 XY = slice(0, 2)
@@ -21,7 +22,7 @@ _FLAT_PITCH = 0.1  # rad
 def to_footprints(feet: Array) -> Array:
     """`[T, 2, 6]` footprints, with yaw unwrapped over time, of transforms `[T, 2, 4, 4]`."""
     prints = np.empty((len(feet), 2, 6))
-    prints[..., YAW] = np.unwrap(np.arctan2(-feet[..., 0, 1], feet[..., 1, 1]), axis=0)
+    prints[..., YAW] = unwrapped(np.arctan2(-feet[..., 0, 1], feet[..., 1, 1]))
     prints[..., ROLL] = np.arcsin(np.clip(feet[..., 2, 1], -1, 1))
     prints[..., PITCH] = np.arctan2(-feet[..., 2, 0], feet[..., 2, 2])
     prints[..., [0, 1, HEIGHT]] = feet[..., :3, 3] + _from_ankle(feet, prints)

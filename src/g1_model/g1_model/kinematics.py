@@ -9,9 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 import pinocchio as pin
 from numpy.typing import ArrayLike
+from scipy.spatial.transform import Rotation
 
 from g1_model.arrays import Array
-from g1_model.pose import placed, root_rotation
+from g1_model.pose import placed
 from g1_model.robot import FOOT_LINKS, JOINT_COUNT, MODEL, SOLE_POINTS, STANCE_JOINTS
 
 
@@ -43,6 +44,17 @@ _TERMS = np.stack([np.eye(4) + _CROSS @ _CROSS, _CROSS, -_CROSS @ _CROSS], axis=
 _TERMS = (SKELETON.placements[:, None] @ _TERMS).reshape(JOINT_COUNT, 3, 16)
 
 
+# A rotation matrix is linear in the products of its quaternion's parts. Its terms are taken from
+# SciPy once, because each call of SciPy costs more than a leg's kinematics.
+_SAMPLES = Rotation.from_quat(np.random.default_rng(0).normal(size=(40, 4)))
+_PARTS = _SAMPLES.as_quat(scalar_first=True)
+_QUATERNION_TERMS = np.linalg.lstsq(
+    (_PARTS[:, :, None] * _PARTS[:, None]).reshape(-1, 16),
+    _SAMPLES.as_matrix().reshape(-1, 9),
+    None,
+)[0].round()
+
+
 def _joint_transforms(angles: Array) -> Array:
     """`[J, T, 4, 4]` each link in its parent, for the first J joints' angles `[T, J]`."""
     terms = np.ones((*angles.T.shape, 3))
@@ -53,7 +65,9 @@ def _joint_transforms(angles: Array) -> Array:
 def pelvis_transforms(qpos: Array) -> Array:
     """`[T, 4, 4]` the pelvis in the world."""
     transforms = np.zeros((len(qpos), 4, 4))
-    transforms[:, :3, :3] = root_rotation(qpos).as_matrix()
+    quaternion = qpos[:, 3:7] / np.linalg.norm(qpos[:, 3:7], axis=1, keepdims=True)
+    products = (quaternion[:, :, None] * quaternion[:, None]).reshape(-1, 16)
+    transforms[:, :3, :3] = (products @ _QUATERNION_TERMS).reshape(-1, 3, 3)
     transforms[:, :3, 3] = qpos[:, :3]
     transforms[:, 3, 3] = 1
     return transforms

@@ -1,26 +1,23 @@
 """Puts human motion on the G1, and sets G1 motion from elsewhere on its feet."""
 
-from itertools import pairwise
-
 import numpy as np
-from scipy.ndimage import gaussian_filter1d, maximum_filter1d
+from scipy.ndimage import gaussian_filter1d
 from scipy.spatial.transform import Rotation
 
 from g1_model import footprints as fp
 from g1_model.arrays import Array
 from g1_model.bvh import HumanMotion
 from g1_model.errors import InputError
-from g1_model.footing import lock_feet, stand_on
+from g1_model.footing import keep_apart, lock_feet, outwards, stand_on
 from g1_model.human import Landmarks, find_landmarks
 from g1_model.ik import LinkTarget, reach
 from g1_model.kinematics import foot_transforms, link_transforms, pelvis_transforms
 from g1_model.motion import FPS, Motion
-from g1_model.pose import assemble, heading, rotate_xy, wrap_angle
+from g1_model.pose import assemble, heading, within_limits, wrap_angle
 from g1_model.robot import (
     JOINT_NAMES,
     LINK_NAMES,
     LOWER_LIMITS,
-    SPEED_LIMITS,
     STANCE_JOINTS,
     UPPER_LIMITS,
     WAIST,
@@ -30,7 +27,7 @@ from g1_model.robot import (
 _LEG, _UPPER_ARM, _FOREARM = 0.654, 0.185, 0.185
 _PELVIS_ABOVE_HIPS = 0.1027
 _EXTRA_WIDTH = 0.035  # Its hips are wider than a human's of that height.
-_MIN_WIDTH = 0.17  # Between feet that are side by side.
+_MIN_WIDTH = 0.165  # Between feet that are side by side.
 _BODY_RADII = np.array([0.16, 0.225])  # Wrists stay outside this ellipse round the trunk.
 _SIDES = np.array([1.0, -1.0])
 _UP = np.array([0.0, 0.0, 1.0])
@@ -52,7 +49,7 @@ def retarget(human: HumanMotion) -> tuple[Motion, Array]:
     splay = wrap_angle(prints[..., fp.YAW] - heading(qpos)[:, None])
     prints[..., fp.YAW] -= np.clip(np.median(splay, axis=0) - 0.04 * _SIDES, -0.6, 0.6)
     contacts = _settle_on_floor(qpos, prints)
-    prints[..., fp.XY] += _sideways(qpos, np.full(len(qpos), _EXTRA_WIDTH))
+    prints[..., fp.XY] += outwards(heading(qpos), np.full(len(qpos), _EXTRA_WIDTH))
     return plant(_guess_legs(qpos, prints), prints, contacts), contacts
 
 
@@ -69,19 +66,8 @@ def ground(motion: Motion) -> tuple[Motion, Array]:
 def plant(qpos: Array, prints: Array, contacts: Array) -> Motion:
     """Stand `[T, 36]` on footprints `[T, 2, 6]` that are kept apart and locked, within limits."""
     for _ in range(2):
-        ahead, width = rotate_xy(prints[:, 0, fp.XY] - prints[:, 1, fp.XY], -heading(qpos)).T
-        lack = np.clip(_MIN_WIDTH - width, 0, 0.1) * np.exp(-((ahead / 0.35) ** 4))
-        prints = prints.copy()
-        prints[..., fp.XY] += _sideways(qpos, gaussian_filter1d(maximum_filter1d(lack, 7), 2) / 2)
-        prints = lock_feet(prints, contacts)
-    qpos = stand_on(qpos, prints)
-    joints = np.clip(qpos[:, 7:], LOWER_LIMITS, UPPER_LIMITS)
-    stride = 0.9 * SPEED_LIMITS / FPS
-    if (np.abs(np.diff(joints, axis=0)) > stride).any():
-        for before, now in pairwise(joints):
-            np.clip(now, before - stride, before + stride, out=now)
-    qpos[:, 7:] = joints
-    return Motion(qpos)
+        prints = lock_feet(keep_apart(prints, heading(qpos), _MIN_WIDTH), contacts)
+    return Motion(within_limits(stand_on(qpos, prints)))
 
 
 def _settle_on_floor(qpos: Array, prints: Array) -> Array:
@@ -97,12 +83,6 @@ def _settle_on_floor(qpos: Array, prints: Array) -> Array:
     prints[..., fp.HEIGHT] -= slope[:, None]
     qpos[:, 2] -= level + slope
     return fp.detect_contacts(prints, FPS)
-
-
-def _sideways(qpos: Array, distance: Array) -> Array:
-    """`[T, 2, 2]` world shifts that move each foot outwards by `distance` `[T]`."""
-    outwards = np.stack([np.zeros((len(qpos), 2)), distance[:, None] * _SIDES], axis=-1)
-    return rotate_xy(outwards, heading(qpos)[:, None])
 
 
 def _unit(vectors: Array) -> Array:

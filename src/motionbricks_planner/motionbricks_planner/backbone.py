@@ -86,9 +86,14 @@ class Backbone:
             frames: Its length, 12 to 64, with context and target; by default the model chooses.
             seed: The same seed gives the same motion.
             temperature: How much seeds differ, from 0 to about 1.
+
+        Raises:
+            InputError: Also when a hand or foot cannot get within 5 cm of its keyframe.
         """
         if not 0 <= temperature < np.inf or seed < 0:
             raise InputError(f"temperature {temperature} and seed {seed} must be 0 or more")
-        task = Inbetween(context, target, frames)
-        rng = np.random.default_rng(seed)
-        return Motion(task.finish(*self.generate(task.request, rng, temperature)))
+
+        def generate(request: Request) -> tuple[Array, Array]:
+            return self.generate(request, np.random.default_rng(seed), temperature)
+
+        return Motion(Inbetween(context, target, frames).solve(generate))

@@ -1,24 +1,30 @@
 """Converts between qpos and the ground pose and body of `g1_model.layout`."""
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from g1_model.arrays import Array
-from g1_model.pose import assemble, ground_pose, root_rotation, rotate_xy, yaw_rotation
+from g1_model.pose import rotate_xy, unwrapped
+
+# For a heading h, and a tilt by t about the horizontal axis u (as a complex number), the root's
+# quaternion has w + iz = exp(ih/2) cos(t/2) and x + iy = exp(ih/2) sin(t/2) u.
 
 
 def split_pose(qpos: Array) -> tuple[Array, Array]:
     """Ground poses `[T, 3]`, with the heading unwrapped, and bodies `[T, 32]` of `[T, 36]`."""
-    ground = ground_pose(qpos)
-    tilt = (yaw_rotation(-ground[:, 2]) * root_rotation(qpos)).as_rotvec()[:, :2]
-    ground[:, 2] = np.unwrap(ground[:, 2])
-    return ground, np.concatenate([qpos[:, 2:3], tilt, qpos[:, 7:]], axis=1)
+    twist, swing = qpos[:, 3] + 1j * qpos[:, 6], qpos[:, 4] + 1j * qpos[:, 5]
+    half_heading = np.angle(twist)
+    tilt = 2 * np.arctan2(abs(swing), abs(twist)) * np.exp(1j * (np.angle(swing) - half_heading))
+    ground = np.column_stack([qpos[:, :2], unwrapped(2 * half_heading)])
+    return ground, np.column_stack([qpos[:, 2], tilt.real, tilt.imag, qpos[:, 7:]])
 
 
 def join_pose(ground: Array, body: Array) -> Array:
     """`[T, 36]` qpos of ground poses `[T, 3]` and bodies `[T, 32]`."""
-    rotation = yaw_rotation(ground[:, 2]) * Rotation.from_rotvec(body[:, 1:4] * [1.0, 1.0, 0.0])
-    return assemble(np.concatenate([ground[:, :2], body[:, :1]], axis=1), rotation, body[:, 3:])
+    tilt, turn = body[:, 1] + 1j * body[:, 2], np.exp(0.5j * ground[:, 2])
+    twist = turn * np.cos(abs(tilt) / 2)
+    swing = turn * np.sin(abs(tilt) / 2) * np.exp(1j * np.angle(tilt))
+    quaternion = twist.real, swing.real, swing.imag, twist.imag
+    return np.column_stack([ground[:, :2], body[:, 0], *quaternion, body[:, 3:]])
 
 
 def seen_from(origin: Array, ground: Array) -> Array:

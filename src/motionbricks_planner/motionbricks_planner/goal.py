@@ -9,7 +9,7 @@ from g1_model.arrays import Array
 from g1_model.pose import wrap_angle
 from motionbricks_planner.features import seen_from
 from motionbricks_planner.limits import VelocityLimits
-from motionbricks_planner.locomotion import arrive
+from motionbricks_planner.locomotion import coming_to_rest
 
 MAX_DISTANCE = 1000.0  # m
 MAX_WAYPOINTS = 10_000
@@ -17,7 +17,7 @@ MAX_WAYPOINTS = 10_000
 _PACE = VelocityLimits(forward=0.9, backward=0.45, sideways=0.3, yaw_rate=1.1)
 _WAYPOINT_RADIUS = 0.35  # m
 _ARRIVAL_FRAMES = (24, 32)
-_PATIENCE = 15.0  # s without getting nearer
+_PATIENCE = 10.0  # s without getting nearer
 
 
 class GoalState(Enum):
@@ -62,6 +62,11 @@ class Goal:
         elif now - self._nearest_time > _PATIENCE:
             self.state = GoalState.STUCK
 
+    def is_at(self, robot: Array, tolerance: float, yaw_tolerance: float) -> bool:
+        """Whether the robot `[3]` is within m and rad of the last waypoint."""
+        turn = abs(wrap_angle(self.waypoints[-1, 2] - robot[2]))
+        return self.on_last_leg and self.distance <= tolerance and bool(turn <= yaw_tolerance)
+
     @property
     def on_last_leg(self) -> bool:
         """Whether the present waypoint is the one to stop at."""
@@ -90,7 +95,7 @@ def arrival_frames(frame: np.void, pose: Array, limits: VelocityLimits) -> int |
     """In how many frames the path could come to rest at `pose` within the limits, if it can."""
     pace = limits.within(_PACE)
     for count in _ARRIVAL_FRAMES:
-        velocity = arrive(frame, pose, count, count)["velocity"]
+        velocity = coming_to_rest(frame, pose, count, count)[1]
         if np.abs(pace.clamp(velocity) - velocity).max() < 0.02:
             return count
     return None

@@ -1,28 +1,26 @@
 """A user's keyframes: checked and encoded before the networks run, and met exactly after."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from numbers import Integral
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.interpolate import PchipInterpolator
 
 from g1_model import footprints as fp
 from g1_model.arrays import Array
 from g1_model.errors import InputError
 from g1_model.footing import lock_feet, stand_on
-from g1_model.ik import LinkTarget, reach
 from g1_model.kinematics import foot_transforms
 from g1_model.layout import CONSTRAINT_ROWS, END_FRAMES, LIMBS, MAX_FRAMES, MIN_FRAMES
 from g1_model.motion import FPS
 from g1_model.pose import checked_qpos, ground_pose, placed
-from g1_model.robot import ARMS, HAND_LINKS, JOINT_COUNT, LOWER_LIMITS, UPPER_LIMITS, WAIST
 from motionbricks_planner.features import split_pose
 from motionbricks_planner.keyframe import Keyframe
+from motionbricks_planner.limb_targets import LimbTargets
 from motionbricks_planner.request import Request
 
 MAX_SPEED = 6.0  # m/s that a keyframe may ask for, with 2 m of slack for a limb's reach.
-_FADE = 12  # Frames over which a hand's or foot's correction fades.
+_ROUNDS = 3
 
 
 class Inbetween:
@@ -86,21 +84,30 @@ class Inbetween:
                 self._poses[keyframe.frame] = np.concatenate([[x, y], pose[2:]])
         self._keyframes.append(keyframe)
 
-    def finish(self, qpos: Array, contacts: Array) -> Array:
-        """Clean up the networks' motion `[T, 36]` without leaving any keyframe."""
+    def solve(self, generate: Callable[[Request], tuple[Array, Array]]) -> Array:
+        """Return `[T, 36]` clean motion through the keyframes, from the networks' `generate`."""
+        qpos, contacts = generate(self.request)
+        self.request.allowed = np.arange(1, MAX_FRAMES + 1) == len(qpos)
         fixed = np.arange(len(qpos)) < END_FRAMES
-        qpos[fixed] = self._context
+        fixed[[*self._poses, *(key.frame for key in self._keyframes if key.pose is not None)]] = (
+            True
+        )
+        rooted = fixed.copy()
+        rooted[[key.frame for key in self._keyframes if key.root is not None]] = True
+        targets = LimbTargets(self._keyframes, fixed, rooted)
+        # A limb's keyframe alone pulls only weakly on the root, so the path is steered towards it.
+        for _ in range(_ROUNDS):
+            frames, path = targets.path_keyframes(qpos)
+            if not len(frames):
+                break
+            self.request.set("path", frames, path)
+            qpos, contacts = generate(self.request)
+        qpos[:END_FRAMES] = self._context
         for frame, pose in self._poses.items():
-            qpos[frame], fixed[frame] = pose, True
-        fixed[[key.frame for key in self._keyframes if key.pose is not None]] = True
-        feet, pinned = foot_transforms(qpos), np.stack([fixed, fixed], axis=1)
-        for side, limb in enumerate(LIMBS[:2]):
-            frames, positions = self._targets(limb, fixed)
-            if len(frames):
-                misses = positions - feet[frames, side, :3, 3]
-                feet[:, side, :3, 3] += _fade(frames, misses, fixed)
-                pinned[frames, side] = True
+            qpos[frame] = pose
+        feet, pinned = targets.place_feet(foot_transforms(qpos))
         prints = fp.to_footprints(feet)
+        qpos = targets.lean(qpos)
         # Motion from elsewhere often stands a little above or below the floor.
         floor = prints[fixed, :, fp.HEIGHT].min()
         floor *= floor < 0.04
@@ -109,36 +116,4 @@ class Inbetween:
         contacts = contacts & np.repeat(prints[..., fp.HEIGHT] < 0.06, 2, axis=1)
         qpos = stand_on(qpos, lock_feet(prints, contacts, pinned, 0.04), fixed, 0.652, 3)
         qpos[:, 2] += floor
-        return self._reach_hands(qpos, fixed)
-
-    def _targets(self, limb: str, fixed: Array) -> tuple[Array, Array]:
-        """Frames `[N]`, in order, and positions `[N, 3]` of one limb's keyframes."""
-        targets = {
-            key.frame % len(fixed): getattr(key, limb)
-            for key in self._keyframes
-            if getattr(key, limb) is not None and not fixed[key.frame]
-        }
-        frames = sorted(targets)
-        return np.array(frames, int), np.array([targets[frame] for frame in frames])
-
-    def _reach_hands(self, qpos: Array, fixed: Array) -> Array:
-        wanted: dict[int, list[LinkTarget]] = {}
-        for link, limb in zip(HAND_LINKS, LIMBS[2:], strict=True):
-            for frame, position in zip(*self._targets(limb, fixed), strict=True):
-                wanted.setdefault(frame, []).append(LinkTarget(link, position[None], 20.0))
-        if wanted:
-            frames, free = np.array(sorted(wanted)), np.arange(JOINT_COUNT)[WAIST.start : ARMS.stop]
-            solved = np.concatenate([reach(qpos[[t]], wanted[t], free, FPS) for t in frames])
-            bent = qpos + _fade(frames, solved - qpos[frames], fixed)
-            qpos[~fixed, 7:] = np.clip(bent[~fixed, 7:], LOWER_LIMITS, UPPER_LIMITS)
-        return qpos
-
-
-def _fade(frames: Array, changes: Array, fixed: Array) -> Array:
-    """`[T, C]` a smooth curve through `changes` at `frames`, and zero where fixed or far away."""
-    time = np.arange(len(fixed))
-    known = fixed | (np.abs(time[:, None] - frames).min(axis=1) >= _FADE)
-    known[frames] = True
-    values = np.zeros((len(fixed), changes.shape[1]))
-    values[frames] = changes
-    return PchipInterpolator(time[known], values[known])(np.minimum(time, time[known][-1]))
+        return targets.checked(targets.place_hands(qpos))

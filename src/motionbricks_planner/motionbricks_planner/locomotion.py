@@ -1,4 +1,4 @@
-"""Smart locomotion: a command becomes a path, and the path and a style become keyframes."""
+"""Smart locomotion: an intent becomes a path, and the path and a style become keyframes."""
 
 from dataclasses import dataclass
 
@@ -8,78 +8,116 @@ from g1_model.arrays import Array
 from g1_model.layout import END_FRAMES
 from g1_model.motion import FPS
 from g1_model.pose import placed, rotate_xy, wrap_angle
+from motionbricks_planner.features import in_world
 from motionbricks_planner.request import TARGET, Request
 from motionbricks_planner.spring import critically_damped, integrate_path
 from motionbricks_planner.style import Style
 from motionbricks_planner.timeline import FRAME
 
-DAMPING = 5.5  # 1/s. The spring makes 63 % of a step in 0.39 s.
+PLAN_FRAMES = 48  # After the seam.
+_DAMPING = 5.5  # 1/s. The spring makes 63 % of a step in 0.39 s.
+_MAX_STRETCH = np.array([1.3, 0.8, 2.5])  # m/s, m/s and rad/s; it bounds the acceleration.
+_SAME_COMMAND = 0.01  # m/s or rad/s
 _POSTURE_SECONDS = 0.35
 _KEYFRAME_SPACING = 8
 _WEIGHT_SHIFT_FRAMES = 5
 
 
 @dataclass(frozen=True, eq=False)
+class Drive:
+    """The intent to move at `velocity` `[3]`: forward, left (m/s) and yaw rate (rad/s)."""
+
+    velocity: Array
+
+    @classmethod
+    def towards(cls, now: np.void, command: Array) -> "Drive":
+        """The command, or as much of it as the timeline frame `now` can safely take on."""
+        return cls(np.clip(command, now["velocity"] - _MAX_STRETCH, now["velocity"] + _MAX_STRETCH))
+
+    def same_as(self, other: object) -> bool:
+        """Whether a plan made for `other` serves this intent too."""
+        return (
+            isinstance(other, Drive) and abs(self.velocity - other.velocity).max() < _SAME_COMMAND
+        )
+
+    def follow(self, planned: Array, seam: int) -> Array:
+        """New timeline frames, without motion yet, for the `planned` ones from `seam` on."""
+        now, frames = planned[0], np.zeros(len(planned), FRAME)
+        time = np.arange(len(planned))[:, None] / FPS
+        frames["velocity"], frames["acceleration"] = critically_damped(
+            now["velocity"], now["acceleration"], self.velocity, _DAMPING, time
+        )
+        frames["path"] = integrate_path(now["path"], frames["velocity"])
+        frames["stepping"] = _start_stepping(planned)
+        return frames
+
+
+@dataclass(frozen=True, eq=False)
 class Arrival:
-    """Coming to rest at `pose` (x, y, yaw): the path by frame `still`, the body by frame `end`."""
+    """The intent to stand at `pose` `[3]`.
+
+    Attributes:
+        still: The frame at which the path comes to rest; the body does at `end`.
+        tries: How many more times to step if the stance ends uneven.
+    """
 
     pose: Array
     still: int
     end: int
+    tries: int = 2
+
+    @classmethod
+    def stopping(cls, now: np.void, seam: int, tries: int = 2) -> "Arrival":
+        """Stop as soon as is natural from `now`, the timeline's frame `seam`."""
+        moving = round(np.interp(np.linalg.norm(now["velocity"][:2]), [0.5, 2.5], [22, 36]))
+        coast = now["velocity"] * moving / FPS / 2.2
+        return cls(in_world(now["path"], coast), seam + moving, seam + PLAN_FRAMES, tries)
+
+    def same_as(self, other: object) -> bool:
+        """As for `Drive`."""
+        return self is other
+
+    def follow(self, planned: Array, seam: int) -> Array:
+        """As for `Drive`."""
+        frames, moving = np.zeros(len(planned), FRAME), self.still - seam
+        frames["path"], frames["velocity"] = coming_to_rest(
+            planned[0], self.pose, moving, len(frames)
+        )
+        frames["acceleration"][:-1] = np.diff(frames["velocity"], axis=0) * FPS
+        frames["stepping"] = _start_stepping(planned)
+        # When the last foot lands depends on the stride, which only the networks know.
+        frames["stepping"][max(moving - 1, 0) :] = np.nan
+        frames["stepping"][max(moving + 16, 0) :] = 0
+        return frames
 
 
-def drive(now: np.void, command: Array, count: int) -> Array:
-    """`count` frames from `now` whose path follows a spring towards `command` `[3]`."""
-    frames, time = np.zeros(count, FRAME), np.arange(count)[:, None] / FPS
-    frames["velocity"], frames["acceleration"] = critically_damped(
-        now["velocity"], now["acceleration"], command, DAMPING, time
-    )
-    frames["path"] = integrate_path(now["path"], frames["velocity"])
-    return frames
-
-
-def arrive(now: np.void, pose: Array, moving: int, count: int) -> Array:
-    """`count` frames from `now` whose path comes to rest at `pose` `[3]` after `moving` frames."""
-    frames, seconds = np.zeros(count, FRAME), max(moving, 1) / FPS
-    gap, start = pose - now["path"], now["velocity"].copy()
+def coming_to_rest(now: np.void, pose: Array, moving: int, count: int) -> tuple[Array, Array]:
+    """Path and velocity, each `[count, 3]`, that rest at `pose` `moving` frames after `now`."""
+    seconds, gap, start = max(moving, 1) / FPS, pose - now["path"], now["velocity"].copy()
     gap[2] = wrap_angle(gap[2])
     start[:2] = rotate_xy(start[:2], now["path"][2])
     # A cubic Hermite curve, in the share u of the time.
     u = np.minimum(np.arange(count)[:, None] / FPS / seconds, 1)
-    frames["path"] = now["path"] + gap * u * u * (3 - 2 * u) + start * seconds * u * (1 - u) ** 2
+    path = now["path"] + gap * u * u * (3 - 2 * u) + start * seconds * u * (1 - u) ** 2
     velocity = (gap / seconds * 6 * u + start * (1 - 3 * u)) * (1 - u)
-    velocity[:, :2] = rotate_xy(velocity[:, :2], -frames["path"][:, 2])
-    frames["velocity"] = velocity
-    frames["acceleration"][:-1] = np.diff(velocity, axis=0) * FPS
-    return frames
+    velocity[:, :2] = rotate_xy(velocity[:, :2], -path[:, 2])
+    return path, velocity
 
 
-def stepping(planned: Array, until: int | None) -> Array:
-    """When the feet step, for the frames of a plan.
-
-    Args:
-        planned: `[T]` the previous plan's values, from the seam on.
-        until: The frame at which the path comes to rest, if it does.
-    """
-    frames = np.arange(len(planned))
-    # From a stance, the weight shifts before a foot lifts. Replanning does not put that off.
-    waiting = np.cumprod(planned == 0).astype(bool) & (frames <= _WEIGHT_SHIFT_FRAMES)
-    values = np.where(waiting, 0.0, 1.0)
-    if until is not None:
-        # When the last foot lands depends on the stride, which only the networks know.
-        values[frames > until - 2] = np.nan
-        values[frames > until + 16] = 0
-    return values
+def _start_stepping(planned: Array) -> Array:
+    """`[T]` ones, but from a stance the weight shifts first. Replanning does not put that off."""
+    standing = planned["contacts"].all(axis=1) & (planned["stepping"] != 1)
+    return 1.0 - np.cumprod(standing & (np.arange(len(planned)) <= _WEIGHT_SHIFT_FRAMES))
 
 
-def keyframes(past: Array, future: Array, style: Style, arrival: Arrival | None) -> Request:
+def keyframes(past: Array, future: Array, style: Style, stance: Array | None) -> Request:
     """The request for a plan, whose postures are also written into `future`.
 
     Args:
         past: Timeline frames up to the seam.
-        future: Frames from `drive` or `arrive`, which begin with the seam.
+        future: Frames from an intent's `follow`, which begin with the seam.
         style: Gives the posture keyframes, and the final stance.
-        arrival: Where the plan ends in a stance, if it does.
+        stance: `[3]` where the plan ends standing, if it does.
     """
     wanted = style.posture(np.linalg.norm(future["velocity"][:, :2], axis=1))
     fade = np.exp(-np.arange(len(future))[:, None] / (FPS * _POSTURE_SECONDS))
@@ -91,6 +129,6 @@ def keyframes(past: Array, future: Array, style: Style, arrival: Arrival | None)
         request.set(group, chosen + END_FRAMES - 1, future[group][chosen])
     decided = np.flatnonzero(np.isfinite(future["stepping"][1:])) + 1
     request.set("stepping", decided + END_FRAMES - 1, future["stepping"][decided, None])
-    if arrival:
-        request.set_poses(TARGET, np.tile(placed(style.stance, arrival.pose), (END_FRAMES, 1)))
+    if stance is not None:
+        request.set_poses(TARGET, np.tile(placed(style.stance, stance), (END_FRAMES, 1)))
     return request

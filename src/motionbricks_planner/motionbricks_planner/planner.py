@@ -2,7 +2,7 @@
 
 import math
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,27 +11,28 @@ from numpy.typing import ArrayLike
 from g1_model.arrays import Array, finite_array
 from g1_model.errors import InputError, UnknownNameError
 from g1_model.layout import END_FRAMES
+from g1_model.metrics import stance_error
 from g1_model.motion import FPS
-from g1_model.pose import ground_pose, placed, wrap_angle
+from g1_model.pose import ground_pose, placed
 from g1_model.reference import Reference
 from motionbricks_planner import goal as goals
 from motionbricks_planner.backbone import Backbone
+from motionbricks_planner.features import in_world, seen_from
 from motionbricks_planner.goal import Goal, GoalState
 from motionbricks_planner.limits import VelocityLimits
-from motionbricks_planner.locomotion import Arrival, arrive, drive, keyframes, stepping
-from motionbricks_planner.splice import FADE_FRAMES, splice
+from motionbricks_planner.locomotion import PLAN_FRAMES, Arrival, Drive, keyframes
+from motionbricks_planner.splice import splice
 from motionbricks_planner.style_files import load_styles
 from motionbricks_planner.timeline import FRAME, Timeline
 
 LEAD = 0.1  # s of the future that a replan leaves alone, because it may have been played.
-_PLAN_FRAMES = 48  # After the seam.
 _REPLAN_FRAMES = 8  # A plan is replaced after so many, which leaves 1.3 s ahead at the least.
 _SHORTEST_PLAN = 16
 _PAST_FRAMES = 16  # Enough to see the present swing's start.
-_STOP_FRAMES = 40
 _DEAD_ZONE = np.array([0.02, 0.02, 0.03])  # m/s, m/s, rad/s
-_MAX_CHANGE = np.array([1.3, 0.8, 2.5])  # The spring is never stretched further.
+_UNEVEN = 0.025  # m that a sole point may be off an even stance before another step is taken.
 _ODOMETRY_TIMEOUT = 0.5  # s
+_MAX_TICK_GAP = 0.5  # s
 
 
 @dataclass(frozen=True)
@@ -81,8 +82,9 @@ class Planner:
         self._command, self._command_time = np.zeros(3), -math.inf
         self._odometry, self._odometry_time = np.zeros(3), -math.inf
         self._goal: Goal | None = None
+        self._arriving_at: Goal | None = None  # The goal whose last steps are planned.
         self._stand_at(finite_array(start, (3,), "start"), 0)
-        self._last_tick = -math.inf
+        self._last_tick = 0.0
 
     @property
     def limits(self) -> VelocityLimits:
@@ -116,7 +118,7 @@ class Planner:
         points = finite_array(waypoints, (None, 3), "waypoints")
         if not 1 <= len(points) <= goals.MAX_WAYPOINTS:
             raise InputError(f"a goal has 1 to {goals.MAX_WAYPOINTS} waypoints, not {len(points)}")
-        if not 0 <= now - self._odometry_time <= _ODOMETRY_TIMEOUT:
+        if not self._has_odometry(now):
             raise InputError("a goal needs odometry, and none has come in the last 0.5 s")
         if np.abs(points[:, :2] - self._odometry[:2]).max() > goals.MAX_DISTANCE:
             raise InputError(f"a waypoint is more than {goals.MAX_DISTANCE:g} m away")
@@ -126,121 +128,96 @@ class Planner:
         return self._goal
 
     def tick(self, now: float) -> Reference:
-        """Replan if the command has changed or the plan is old; return the future from `now`."""
+        """Replan if the intent has changed or the plan is old; return the future from `now`."""
         started = time.perf_counter()
         present, seam = math.floor(now * FPS + 1e-6), math.ceil((now + LEAD) * FPS - 1e-6)
-        if now < self._last_tick or (seam > self._timeline.last and not self._arrival):
-            # The clock has jumped or the planner has stalled, and the bridge has stopped the robot.
-            self.stop()
-            fresh = 0 <= now - self._odometry_time <= _ODOMETRY_TIMEOUT
-            self._stand_at(self._odometry if fresh else self._timeline.frames["path"][-1], present)
-        self._last_tick = now
-        before = self._arrival
-        self.velocity = self._steer(now, present, seam)
-        changed = (
-            self._arrival is not before
-            or self.style is not self._planned_style
-            or (np.abs(self.velocity - self._planned_velocity) > _DEAD_ZONE / 2).any()
-        )
-        left = self._arrival.end - seam if self._arrival else _PLAN_FRAMES
-        if changed or (seam - self._planned_seam >= _REPLAN_FRAMES and left >= _SHORTEST_PLAN):
-            self._replan(seam, left)
+        self._recover_from_gap(now, present)
+        intent = self._decide(now, present, seam)
+        count = intent.end - seam if isinstance(intent, Arrival) else PLAN_FRAMES
+        old = seam - self._planned_seam >= _REPLAN_FRAMES and count >= _SHORTEST_PLAN
+        if old or not intent.same_as(self._intent) or self.style is not self._planned_style:
+            self._replan(intent, seam, count)
             self.plan_seconds = time.perf_counter() - started
-        stop = seam + _PLAN_FRAMES if self._arrival else self._timeline.last
-        frames = self._timeline.between(present - 2, stop + 1)
-        return Reference((present - 2) / FPS, frames["qpos"].copy(), frames["contacts"].copy())
+        last = seam + PLAN_FRAMES if isinstance(intent, Arrival) else self._timeline.last
+        frames = self._timeline.between(present, last + 1)
+        return Reference(present / FPS, frames["qpos"].copy(), frames["contacts"].copy())
+
+    def _has_odometry(self, now: float) -> bool:
+        return 0 <= now - self._odometry_time <= _ODOMETRY_TIMEOUT
 
     def _stand_at(self, pose: Array, frame: int) -> None:
         frames = np.zeros(1, FRAME)
         frames["qpos"], frames["path"] = placed(self.style.stance, pose), pose
         frames["contacts"], frames["posture"] = True, self.style.postures[0]
         self._timeline = Timeline(frame, frames)
-        self._arrival: Arrival | None = Arrival(pose, frame, frame)
-        self._arrival_goal: Goal | None = None
+        self._intent: Drive | Arrival = Arrival(pose, frame - PLAN_FRAMES, frame)
         self._planned_seam, self._planned_style = frame, self.style
-        self._planned_velocity = np.zeros(3)
+        self._checked_end = frame  # The end of the last arrival whose stance was checked.
 
-    def _steer(self, now: float, present: int, seam: int) -> Array:
-        """Return the velocity to follow, or zero after setting `_arrival`."""
-        limits = self.limits
-        frame, command = self._timeline.at(seam), np.zeros(3)
+    def _recover_from_gap(self, now: float, present: int) -> None:
+        """After a stall or a jump of the clock the bridge has stopped the robot, so begin anew."""
+        gap, self._last_tick = now - self._last_tick, now
+        standing = isinstance(self._intent, Arrival) and self._intent.end <= (now - gap) * FPS
+        if gap < 0 or (gap > _MAX_TICK_GAP and not standing):
+            self.stop()
+            last_played = self._timeline.at(round((now - gap) * FPS))["path"]
+            self._stand_at(self._odometry if self._has_odometry(now) else last_played, present)
+
+    def _decide(self, now: float, present: int, seam: int) -> Drive | Arrival:
+        frame, self.velocity = self._timeline.at(seam), np.zeros(3)
+        arrival = self._intent if isinstance(self._intent, Arrival) else None
         if self._goal:
-            command = self._pursue(self._goal, now, present, seam, limits)
-        elif 0 <= now - self._command_time <= self.cfg.command_timeout:
-            command = limits.clamp(self._command)
-        if (np.abs(command) > _DEAD_ZONE).any():
-            self._arrival = self._arrival_goal = None
-            reach = np.clip(command - frame["velocity"], -_MAX_CHANGE, _MAX_CHANGE)
-            self._aim = frame["velocity"] + reach
-            return command
-        self._aim = np.zeros(3)
-        if self._arrival is None or self._arrival_goal not in (None, self._goal):
-            self._arrival_goal = None
-            self._arrival = self._stopping(frame, seam)
-        elif self.style is not self._planned_style:
-            self._arrival = Arrival(self._arrival.pose, self._arrival.still, seam + _PLAN_FRAMES)
-        return np.zeros(3)
-
-    def _stopping(self, frame: np.void, seam: int) -> Arrival:
-        speed = float(np.linalg.norm(frame["velocity"][:2]))
-        moving = round(np.interp(speed, [0.5, 2.5], [22, 36]))
-        coast = frame["velocity"] * moving / FPS / 2.2
-        pose = placed(self.style.stance, coast)
-        return Arrival(ground_pose(placed(pose, frame["path"])), seam + moving, seam + _PLAN_FRAMES)
-
-    def _pursue(
-        self, goal: Goal, now: float, present: int, seam: int, limits: VelocityLimits
-    ) -> Array:
-        if now - self._odometry_time > _ODOMETRY_TIMEOUT:
-            goal.state = GoalState.NO_ODOMETRY
-        else:
-            goal.observe(self._odometry, now)
-        error = goal.waypoints[goal.index] - self._odometry
-        standing = self._arrival is not None and present >= self._arrival.end
-        if (
-            standing
-            and goal.on_last_leg
-            and math.hypot(*error[:2]) <= self.cfg.goal_tolerance
-            and abs(wrap_angle(error[2])) <= self.cfg.goal_yaw_tolerance
+            self._observe_goal(self._goal, now, arrival is not None and present >= arrival.end)
+        if self._goal and not (
+            arrival and self._arriving_at is self._goal and present < arrival.end
         ):
+            # The robot is never quite on its reference, so the goal is seen from the robot.
+            ahead = seen_from(self._odometry, self._goal.waypoints[self._goal.index])
+            then = self._timeline.at(round(self._odometry_time * FPS))
+            pose, limits = in_world(ground_pose(then["qpos"]), ahead), self.limits
+            if self._goal.on_last_leg and (moving := goals.arrival_frames(frame, pose, limits)):
+                self._arriving_at = self._goal
+                return Arrival(pose, seam + moving, seam + PLAN_FRAMES)
+            self.velocity = goals.approach(frame, pose, self._goal.on_last_leg, limits)
+        elif 0 <= now - self._command_time <= self.cfg.command_timeout:
+            self.velocity = self.limits.clamp(self._command)
+        if (np.abs(self.velocity) > _DEAD_ZONE).any():
+            self._arriving_at = None
+            return Drive.towards(frame, self.velocity)
+        cancelled = self._arriving_at is not self._goal
+        if arrival is None or (cancelled and seam < arrival.still):
+            self._arriving_at = None
+            return Arrival.stopping(frame, seam)
+        if self.style is not self._planned_style:
+            return replace(arrival, end=seam + PLAN_FRAMES)
+        if arrival.tries and seam >= arrival.end > self._checked_end:
+            self._checked_end = arrival.end
+            if stance_error(frame["qpos"]) > _UNEVEN:
+                return Arrival.stopping(frame, seam, arrival.tries - 1)
+        return arrival
+
+    def _observe_goal(self, goal: Goal, now: float, standing: bool) -> None:
+        if self._has_odometry(now):
+            goal.observe(self._odometry, now)
+        else:
+            goal.state = GoalState.NO_ODOMETRY
+        tolerances = self.cfg.goal_tolerance, self.cfg.goal_yaw_tolerance
+        if standing and goal.state is GoalState.ACTIVE and goal.is_at(self._odometry, *tolerances):
             goal.state = GoalState.REACHED
         if goal.state is not GoalState.ACTIVE:
             self._goal = None
-            if standing:
-                self._arrival_goal = None
-            return np.zeros(3)
-        if self._arrival_goal is goal and not standing:
-            return np.zeros(3)
-        # The robot is never quite on its reference, so the reference aims beside the goal.
-        then = self._timeline.at(round(self._odometry_time * FPS))
-        pose, frame = ground_pose(then["qpos"]) + error, self._timeline.at(seam)
-        moving = goals.arrival_frames(frame, pose, limits) if goal.on_last_leg else None
-        if moving is None:
-            return goals.approach(frame, pose, goal.on_last_leg, limits)
-        self._arrival, self._arrival_goal = Arrival(pose, seam + moving, seam + _PLAN_FRAMES), goal
-        return np.zeros(3)
 
-    def _replan(self, seam: int, count: int) -> None:
-        past = self._timeline.between(seam - _PAST_FRAMES + 1, seam + 1)
-        arrival = self._arrival
-        if arrival:
-            future = arrive(past[-1], arrival.pose, arrival.still - seam, count + 1)
-        else:
-            future = drive(past[-1], self._aim, count + 1)
-        planned = self._timeline.between(seam, seam + count + 1)
-        future["stepping"] = stepping(
-            planned["stepping"], arrival.still - seam if arrival else None
+    def _replan(self, intent: Drive | Arrival, seam: int, count: int) -> None:
+        first = seam - _PAST_FRAMES + 1
+        frames = self._timeline.between(first, seam + count + 1)
+        past, planned = frames[:_PAST_FRAMES], frames[_PAST_FRAMES - 1 :]
+        future = intent.follow(planned, seam)
+        stance = intent.pose if isinstance(intent, Arrival) else None
+        request = keyframes(past, future, self.style, stance)
+        qpos, contacts = self.backbone.generate(request, self._rng, temperature=0)
+        future["qpos"][1:], future["contacts"][1:] = splice(
+            past, planned[1:], qpos[END_FRAMES:], contacts[END_FRAMES:], stance is not None
         )
-        request = keyframes(past, future, self.style, arrival)
-        qpos, contacts = self.backbone.generate(request, self._rng, 0.0)
-        future = future[1:]
-        future["qpos"], future["contacts"] = splice(
-            past,
-            planned[1 : 1 + FADE_FRAMES],
-            qpos[END_FRAMES:],
-            contacts[END_FRAMES:],
-            arrival is not None,
-        )
-        self._timeline = Timeline(seam - _PAST_FRAMES + 1, np.concatenate([past, future]))
+        frames[_PAST_FRAMES:] = future[1:]
+        self._timeline, self._intent = Timeline(first, frames), intent
         self._planned_seam, self._planned_style = seam, self.style
-        self._planned_velocity = self.velocity

@@ -7,7 +7,7 @@ from g1_model import layout
 from g1_model.arrays import Array
 from g1_model.kinematics import link_positions
 from g1_model.layout import COLUMNS, END_FRAMES, GROUPS, LIMBS, MAX_FRAMES, MIN_FRAMES
-from g1_model.pose import ground_pose, rotate_xy
+from g1_model.pose import ground_pose, rotate_xy, unwrapped
 from g1_model.robot import FOOT_LINKS, HAND_LINKS
 from motionbricks_planner.features import seen_from, split_pose
 
@@ -53,7 +53,7 @@ class Request:
         values = self._values.copy()
         # Each heading is reached the short way round from the one before.
         grounds, given = seen_from(self.origin, values[:, :6].reshape(-1, 3)), self._given[:, :2]
-        yaws = np.unwrap(grounds[given.ravel(), 2])
+        yaws = unwrapped(grounds[given.ravel(), 2])
         grounds[given.ravel(), 2] = yaws - yaws[given[: END_FRAMES - 1].sum()]
         values[:, :6] = grounds.reshape(-1, 6)
         limbs = values[:, layout.LIMB_COLUMNS].reshape(-1, 4, 3)

@@ -4,14 +4,15 @@ import numpy as np
 
 from g1_model import footprints as fp
 from g1_model.arrays import Array
-from g1_model.footing import lock_feet, stand_on
+from g1_model.footing import keep_apart, lock_feet, stand_on
 from g1_model.kinematics import foot_transforms
 from g1_model.layout import END_FRAMES
+from g1_model.pose import heading, within_limits
 
 # The new plan's share in each frame after the seam. It starts flat, so speeds do not jump.
 _FADE_IN = np.array([0.12, 0.4, 0.72, 0.93])[:, None]
-FADE_FRAMES = len(_FADE_IN)
 _CLEARANCE = 0.05  # m
+_MIN_WIDTH = 0.13  # m
 
 
 def splice(
@@ -21,14 +22,14 @@ def splice(
 
     Args:
         past: Timeline frames up to the seam, which do not change.
-        old: The `FADE_FRAMES` timeline frames that followed them in the previous plan.
+        old: The timeline frames that followed them in the previous plan.
         qpos: `[T, 36]` the new plan's frames after the seam.
         contacts: `[T, 4]` their contacts.
         ends_in_stance: Whether the last frames are a keyframed stance.
     """
-    qpos, before = qpos.copy(), old["qpos"].copy()
+    qpos, before = qpos.copy(), old["qpos"][: len(_FADE_IN)].copy()
     before[:, 3:7] *= np.sign(before[0, 3:7] @ qpos[0, 3:7])
-    qpos[:FADE_FRAMES] = before + _FADE_IN * (qpos[:FADE_FRAMES] - before)
+    qpos[: len(before)] = before + _FADE_IN * (qpos[: len(before)] - before)
     qpos[:, 3:7] /= np.linalg.norm(qpos[:, 3:7], axis=1, keepdims=True)
 
     seam = len(past)
@@ -50,9 +51,14 @@ def splice(
         # A foot that takes no more steps stays where it is.
         fixed[-END_FRAMES:] = ~planted[seam - 1 :].all(axis=0)
     prints = lock_feet(prints, contacts, fixed, _CLEARANCE)
+    for _ in range(2):
+        spread = keep_apart(prints, heading(qpos), _MIN_WIDTH, fixed)
+        if spread is prints:
+            break
+        prints = lock_feet(spread, contacts, fixed, _CLEARANCE)
     tail = slice(seam - 1, None)
-    qpos = stand_on(qpos[tail], prints[tail], np.arange(len(qpos) - seam + 1) == 0, 0.65, 2)
-    return qpos[1:], contacts[seam:]
+    qpos = stand_on(qpos[tail], prints[tail], np.arange(len(qpos) - seam + 1) == 0, 0.646, 2)
+    return within_limits(qpos)[1:], contacts[seam:]
 
 
 def _without_flicker(planted: Array, seam: int) -> Array:

@@ -21,7 +21,7 @@ from g1_model.files import replacing
 from motionbricks_training.networks.backbone import BackboneNet
 
 OUTPUTS = ["ground", "body", "contacts", "frames", "tokens"]
-DEFAULT_PASSES = 2
+DEFAULT_PASSES = 1
 TOLERANCE = 1e-3  # m and rad
 
 

@@ -41,7 +41,7 @@ class Objective(nn.Module):
         known = net.known(path, constraints, frames)
 
         with torch.set_grad_enabled(torch.is_grad_enabled() and not codes_frozen):
-            latent = net.encoder(batch.body, batch.feet, batch.contacts, valid)
+            latent = net.encoder(batch.plain_body, batch.feet, batch.contacts, valid)
             codes, tokens, commitment = net.quantiser(latent)
         if codes_frozen:
             losses["tokens"], codes = self._predict_tokens(known, tokens, valid)
@@ -98,7 +98,7 @@ class Objective(nn.Module):
             "pose": _smooth_error(angles, frames, (1.5, 3, 3)),
             "points": _smooth_error(miss.flatten(2), frames, (8, 25, 25)),
             "slip": 30 * _mean(slip.flatten(2), frames[:, 1:]),
-            "keyframes": 15 * (miss[:, :, :4].abs() * keyed).mean(),
+            "keyframes": 100 * (miss[:, :, :4].abs() * keyed).mean(),
             "contacts": 0.5 * _mean(contact, frames),
         }
 

@@ -30,6 +30,7 @@ class Batch:
     """B windows of T frames, in the frame of their last context pose.
 
     Attributes:
+        plain_body: `body` without the arm offsets that tokens are not meant to carry.
         points: `[B, T, 16, 3]` from `Limbs.points`.
         feet: `[B, T, 6]` the ankles in the pelvis's ground pose.
         lengths: `[B]` how many of the frames count.
@@ -39,6 +40,7 @@ class Batch:
     ground: Tensor
     path: Tensor
     body: Tensor
+    plain_body: Tensor
     contacts: Tensor
     points: Tensor
     feet: Tensor
@@ -74,6 +76,11 @@ def draw_batch(
     # At run time the pelvis begins a little off its path, and has to find back to it.
     stray = rng.standard_normal((count, 1, 3), "f4") * np.array([0.02, 0.02, 0.04], "f4")
     fade = np.exp(-((np.arange(frames, dtype="f4")[:, None] / 16) ** 2))
+    windows["plain_body"] = windows["body"].copy()
+    restyled = (warped & (rng.random(count) < 0.35))[:, None, None]
+    arms = _arm_offsets(count, frames, rng) * restyled
+    windows["body"][..., -14:] += arms
+    windows["posture"][..., -14:] += arms
     shaken = (warped & (rng.random(count) < 0.3))[:, None, None]
     windows["body"][..., 15:] += rng.normal(0, 0.4 * _BIAS[15:], (count, 1, 17)) * fade * shaken
     windows["sway"] += stray * fade * (rng.random((count, 1, 1)) < 0.5)
@@ -99,6 +106,7 @@ def draw_batch(
         ground=ground,
         path=path,
         body=data["body"],
+        plain_body=data["plain_body"],
         contacts=data["contacts"],
         points=points,
         feet=feet.flatten(2),
@@ -106,6 +114,14 @@ def draw_batch(
         constraints=constraints,
         target=Constraints(*(part[examples, last] for part in constraints)),
     )
+
+
+def _arm_offsets(count: int, frames: int, rng: np.random.Generator) -> Array:
+    """`[B, T, 14]` arm postures beyond the recordings'; a third change to another on the way."""
+    spread = np.array([0.7, 0.45, 0.5, 0.6, 0.4, 0.3, 0.3] * 2)
+    before, after = rng.normal(0, spread, (2, count, 1, 14))
+    midway = rng.uniform(0, 3 * frames, (count, 1, 1))
+    return before + (after - before) / (1 + np.exp((midway - np.arange(frames)[:, None]) / 5))
 
 
 def _seen_from(origin: Tensor, ground: Tensor) -> Tensor:
@@ -121,7 +137,7 @@ def _draw_keyframes(lengths: Array, frames: int, warped: Array, rng: np.random.G
         mask[0 if context < 0.94 else END_FRAMES - 1 : END_FRAMES, _FULL] = 1
         if context > 0.985:
             mask[:END_FRAMES, _FULL[1:]] = 0
-        steer, arrive, between = (0.62, 0.86, 0.94) if is_warped else (0.17, 0.23, 0.76)
+        steer, arrive, between = (0.62, 0.86, 0.94) if is_warped else (0.12, 0.16, 0.76)
         if kind < arrive:
             spacing = (4, 8, 8, 12, 64)[int(5 * option)]
             mask[length - 1 : END_FRAMES : -spacing, _STEERING] = 1
@@ -138,5 +154,6 @@ def _draw_keyframes(lengths: Array, frames: int, warped: Array, rng: np.random.G
                 mask[frame] = rng.random(len(GROUPS)) < 0.2
                 mask[frame, _FULL] += rng.random() < 0.3
             mask[length - END_FRAMES : length, _FULL] += posture < 0.4
-            mask[length - 1] += rng.random(len(GROUPS)) < 0.25
+            mask[length - 1] += rng.random(len(GROUPS)) < 0.2
+            mask[length - 1, GROUPS[LIMBS[rng.integers(4)]]] += posture > 0.6
     return np.minimum(given, 1)

@@ -151,9 +151,10 @@ def warp(gait: Gait, postures: Array, rng: np.random.Generator) -> tuple[Clip, A
     prints[..., fp.ROLL] *= 0.3
     aims = np.tile(_EVEN_STANCE, (len(frames), 1, 1))
     aims[..., :2] -= (0.6 * lean * activity[:, None])[:, None]
-    # Side steps need a wider stance, or the feet would cross.
+    # Side steps and turns need a wider stance, or the feet would cross.
     width = (
-        np.maximum(0.22 * gaussian_filter1d(abs(velocity[:, 1]), 6) - 0.025, 0) - 0.01 * activity
+        np.maximum(gaussian_filter1d(abs(velocity[:, 1:]) @ [0.22, 0.025], 6) - 0.025, 0)
+        - 0.01 * activity
     )
     aims[..., 1] += width[:, None] * [1, -1]
     _move_footprints(prints, planted, at(gait.path), path, aims, activity, rng)

@@ -114,9 +114,16 @@ def goal_figures(count: int, model: Path | None, tracker: str = "none", seed: in
         moving = np.abs(run.reference - run.reference[-1]).max(axis=1) > 1e-4
         spare = run.duration - np.flatnonzero(moving)[-1] / run.fps
         rows.append(
-            (100 * np.hypot(*miss[:2]), np.degrees(abs(wrap_angle(miss[2]))), spare, run.duration - spare,
-             100 * metrics.stance_error(run.qpos[-1]), 100 * metrics.skate(run.motion), len(run.faults))
-        )  # fmt: skip
+            (
+                100 * np.hypot(*miss[:2]),
+                np.degrees(abs(wrap_angle(miss[2]))),
+                spare,
+                run.duration - spare,
+                100 * metrics.stance_error(run.qpos[-1]),
+                100 * metrics.skate(run.motion),
+                len(run.faults),
+            )
+        )
     position, angle, spare, seconds, stance, skate, faults = np.array(rows).T
     return {
         "goals": count,

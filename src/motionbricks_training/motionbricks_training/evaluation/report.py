@@ -20,7 +20,7 @@ Table = tuple[str, dict[str, Figures]]  # A title, and figures by the name of th
 def inbetweening_tables(
     backbone: Backbone, net: BackboneNet, sets: dict[str, Array], out: Path
 ) -> Iterator[Table]:
-    """In-betweening on each set of windows; then tokens, seeds and partial keyframes on the first."""
+    """In-betweening on each set of windows; tokens, seeds and partial keyframes on the first."""
     for name, windows in sets.items():
         motions = {
             "backbone": inbetweening.generate(backbone, windows),

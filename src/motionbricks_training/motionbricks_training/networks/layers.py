@@ -117,7 +117,7 @@ def pin(values: Tensor, keys: Tensor, given: Tensor, fade: float | None = None) 
     frames = torch.arange(values.shape[1], device=values.device, dtype=values.dtype)
     lead = frames[:, None] - frames  # [T, T]: how far each frame is after each key
     far = 1000.0
-    absent = (1 - given.transpose(1, 2)) * far
+    absent = (given.transpose(1, 2) < 0.5).float() * far
     since = (
         (lead.abs() + (lead < 0).float() * far + absent).amin(dim=2, keepdim=True).clamp(max=far)
     )

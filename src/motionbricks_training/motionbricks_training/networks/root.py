@@ -55,8 +55,10 @@ class RootModule(nn.Module):
         duration = self.embed_duration((valid.sum(dim=1, keepdim=True) == lengths).float())
         tokens = slots[:, :count] + self.embed_frames(to_tokens(frames)) + duration[:, None]
         steps, sway = self.head(self.trajectory(tokens, valid), valid).split(3, dim=2)
+        time = torch.arange(given.shape[1], device=given.device)
+        with torch.autocast(given.device.type, enabled=False):
+            # TensorRT would turn a cumulative sum into a loop, which a CUDA graph cannot replay.
+            travelled = (time[:, None] >= time).float() @ steps
         # Only the last context frame anchors the path, because the others sway round it.
-        anchors = (
-            given * (torch.arange(given.shape[1], device=given.device) >= END_FRAMES - 1)[:, None]
-        )
-        return pin(0.03 * steps.cumsum(dim=1), keys, anchors) + 0.03 * sway
+        anchors = given * (time >= END_FRAMES - 1)[:, None]
+        return pin(0.03 * travelled, keys, anchors) + 0.03 * sway

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from g1_model.layout import BODY_SIZE, FRAMES_PER_TOKEN
+from g1_model.layout import BODY_SIZE, FRAMES_PER_TOKEN, POSTURE_COLUMNS
 from motionbricks_training.networks.conditions import (
     BODY_MEAN,
     BODY_SCALE,
@@ -74,6 +74,11 @@ class Decoder(nn.Module):
         x, y, yaw = (sway * sway.new_tensor([0.04, 0.04, 0.1])).unbind(dim=2)
         ground = path + torch.stack([*turn(x, y, path[..., 2]), yaw], dim=2)
         body = body * body.new_tensor(BODY_SCALE) + body.new_tensor(BODY_MEAN)
+        # Where there are posture keyframes, the networks only add the motion round them.
+        posture, has_posture = constraints.group("posture")
+        posture = posture - body.new_tensor(BODY_MEAN)[POSTURE_COLUMNS]
+        posture = pin(torch.zeros_like(posture), posture, has_posture)
+        body = body + torch.cat([posture[..., :3], 0 * body[..., 3:15], posture[..., 3:]], dim=2)
         return (
             pin(ground, *constraints.group("root"), fade=12),
             pin(body, *constraints.group("body"), fade=12),
