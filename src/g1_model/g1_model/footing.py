@@ -4,7 +4,7 @@ import numpy as np
 from scipy.ndimage import distance_transform_cdt, gaussian_filter1d, maximum_filter1d
 
 from g1_model.arrays import Array
-from g1_model.footprints import GROUND, HEIGHT, PITCH, XY, YAW, to_transforms
+from g1_model.footprints import GROUND, HEIGHT, PITCH, ROLL, XY, YAW, to_footprints, to_transforms
 from g1_model.ik import solve_legs
 from g1_model.kinematics import foot_transforms, pelvis_transforms, transform_points
 from g1_model.pose import rotate_xy, wrap_angle
@@ -173,18 +173,18 @@ def stand_on(
     if excess.any():
         result[:, 2] -= _envelope(excess) * _freedom(fixed, 4)
     result = solve_legs(result, feet, iterations)
-    # An ankle at its limit tilts the sole into the floor.
-    depth = _depth(result)
-    sunk = np.flatnonzero((depth.max(axis=1) > 1e-3) & ~fixed)
+    # An ankle at its limit tilts the sole into the floor, so that foot rolls onto its edge.
+    reached = foot_transforms(result)
+    sunk = np.flatnonzero((_depth(reached) > 1e-3) & ~fixed)
     if len(sunk):
-        feet[sunk, :, 2, 3] += depth[sunk]
-        result[sunk] = solve_legs(result[sunk], feet[sunk], 2)
-        result[sunk, 2] += _depth(result[sunk]).max(axis=1)
+        rolled = prints[sunk]
+        rolled[..., ROLL:] = to_footprints(reached[sunk])[..., ROLL:]
+        result[sunk] = solve_legs(result[sunk], to_transforms(rolled), 2)
+        result[sunk, 2] += _depth(foot_transforms(result[sunk]))
     result[fixed] = qpos[fixed]
     return result
 
 
-def _depth(qpos: Array) -> Array:
-    """`[T, 2]` how far each sole is below the floor, m."""
-    heights = transform_points(foot_transforms(qpos), SOLE_POINTS)[..., 2]
-    return np.maximum(-heights.min(axis=-1), 0)
+def _depth(feet: Array) -> Array:
+    """`[T]` how far the lowest sole point of feet `[T, 2, 4, 4]` is below the floor, m."""
+    return np.maximum(-transform_points(feet, SOLE_POINTS)[..., 2].min(axis=(1, 2)), 0)

@@ -59,7 +59,7 @@ class LimbTargets:
         return frames, ground_pose(qpos[frames]) + shift[frames]
 
     def place_feet(self, feet: Array) -> tuple[Array, Array]:
-        """Transforms `[T, 2, 4, 4]` bent through the keyframes, and `[T, 2]` where they must stay."""
+        """Feet `[T, 2, 4, 4]` bent through the keyframes, and `[T, 2]` where they are held."""
         result = feet.copy()
         for side in range(2):
             misses = self._positions[:, side] - feet[:, side, :3, 3]

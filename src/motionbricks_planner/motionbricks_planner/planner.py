@@ -28,6 +28,7 @@ from motionbricks_planner.timeline import FRAME, Timeline
 LEAD = 0.1  # s of the future that a replan leaves alone, because it may have been played.
 _REPLAN_FRAMES = 8  # A plan is replaced after so many, which leaves 1.3 s ahead at the least.
 _SHORTEST_PLAN = 16
+_TEMPERATURE = 0.1  # Low: the likeliest gait is the easiest to track.
 _PAST_FRAMES = 16  # Enough to see the present swing's start.
 _DEAD_ZONE = np.array([0.02, 0.02, 0.03])  # m/s, m/s, rad/s
 _UNEVEN = 0.025  # m that a sole point may be off an even stance before another step is taken.
@@ -214,7 +215,7 @@ class Planner:
         future = intent.follow(planned, seam)
         stance = intent.pose if isinstance(intent, Arrival) else None
         request = keyframes(past, future, self.style, stance)
-        qpos, contacts = self.backbone.generate(request, self._rng, temperature=0)
+        qpos, contacts = self.backbone.generate(request, self._rng, _TEMPERATURE)
         future["qpos"][1:], future["contacts"][1:] = splice(
             past, planned[1:], qpos[END_FRAMES:], contacts[END_FRAMES:], stance is not None
         )
