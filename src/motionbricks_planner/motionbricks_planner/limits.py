@@ -7,7 +7,7 @@ import numpy as np
 from g1_model.arrays import Array
 from g1_model.errors import InputError
 
-_MAX_TURN_ACCELERATION = 2.0  # m/s^2: forward speed times yaw rate.
+_MAX_TURN_ACCELERATION = 1.5  # m/s^2: forward speed times yaw rate.
 
 
 @dataclass(frozen=True)

@@ -15,12 +15,13 @@ from motionbricks_planner.style import Style
 from motionbricks_planner.timeline import FRAME
 
 PLAN_FRAMES = 48  # After the seam.
-_DAMPING = 5.5  # 1/s. The spring makes 63 % of a step in 0.39 s.
-_MAX_STRETCH = np.array([1.3, 0.8, 2.5])  # m/s, m/s and rad/s; it bounds the acceleration.
+_DAMPING = 6.5  # 1/s. The spring makes 63 % of a step in 0.33 s.
+_MAX_STRETCH = np.array([2.2, 1.0, 3.0])  # m/s, m/s and rad/s; it bounds the acceleration.
 _SAME_COMMAND = 0.01  # m/s or rad/s
 _POSTURE_SECONDS = 0.35
 _KEYFRAME_SPACING = 8
 _WEIGHT_SHIFT_FRAMES = 5
+_SUPPORT_FRAMES = 7
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,8 +70,8 @@ class Arrival:
     @classmethod
     def stopping(cls, now: np.void, seam: int, tries: int = 2) -> "Arrival":
         """Stop as soon as is natural from `now`, the timeline's frame `seam`."""
-        moving = round(np.interp(np.linalg.norm(now["velocity"][:2]), [0.5, 2.5], [22, 36]))
-        coast = now["velocity"] * moving / FPS / 2.2
+        moving = round(np.interp(np.linalg.norm(now["velocity"][:2]), [0.5, 2.5], [22, 33]))
+        coast = now["velocity"] * moving / FPS / 2.8
         return cls(in_world(now["path"], coast), seam + moving, seam + PLAN_FRAMES, tries)
 
     def same_as(self, other: object) -> bool:
@@ -129,6 +130,13 @@ def keyframes(past: Array, future: Array, style: Style, stance: Array | None) ->
         request.set(group, chosen + END_FRAMES - 1, future[group][chosen])
     decided = np.flatnonzero(np.isfinite(future["stepping"][1:])) + 1
     request.set("stepping", decided + END_FRAMES - 1, future["stepping"][decided, None])
+    lift_off = int(np.argmax(future["stepping"] == 1))
+    if lift_off:
+        # From an even stance either foot could lead, and the networks might lift both. So the
+        # foot that is further from where the robot is going gets a keyframe where it stands.
+        row = min(lift_off + _SUPPORT_FRAMES, len(future) - 1)
+        leftwards = future["velocity"][row] @ [0, 1, 0.3] > 0
+        request.hold("right_foot" if leftwards else "left_foot", row + END_FRAMES - 1)
     if stance is not None:
         request.set_poses(TARGET, np.tile(placed(style.stance, stance), (END_FRAMES, 1)))
     return request

@@ -48,6 +48,10 @@ class Request:
         ):
             self.set(limb, rows, positions)
 
+    def hold(self, group: str, row: int) -> None:
+        """Give a group at `row` the value that it has at the end of the context."""
+        self.set(group, row, self._values[END_FRAMES - 1, COLUMNS[group]])
+
     def tensors(self) -> dict[str, Array]:
         """The graph's inputs but for the noise, without a batch axis."""
         values = self._values.copy()

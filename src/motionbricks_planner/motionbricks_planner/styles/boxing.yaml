@@ -5,11 +5,9 @@ postures:
   - height: 0.72
     pitch: 0.14
     waist_yaw: -0.25
-    left_shoulder_pitch: -0.8
-    left_shoulder_roll: 0.2
-    left_shoulder_yaw: -0.25
-    left_elbow: -0.7
-    right_shoulder_pitch: -0.8
-    right_shoulder_roll: -0.2
-    right_shoulder_yaw: 0.25
+    left_shoulder_pitch: -1.0
+    left_shoulder_roll: 0.25
+    left_elbow: -0.2
+    right_shoulder_pitch: -0.55
+    right_shoulder_roll: -0.25
     right_elbow: -0.7

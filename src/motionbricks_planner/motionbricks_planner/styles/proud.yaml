@@ -5,10 +5,10 @@ postures:
   - pitch: -0.06
     waist_pitch: -0.08
     left_shoulder_pitch: 0.45
-    left_shoulder_roll: 0.85
-    left_shoulder_yaw: -0.9
+    left_shoulder_roll: 1.0
+    left_shoulder_yaw: -0.7
     left_elbow: 0.15
     right_shoulder_pitch: 0.45
-    right_shoulder_roll: -0.85
-    right_shoulder_yaw: 0.9
+    right_shoulder_roll: -1.0
+    right_shoulder_yaw: 0.7
     right_elbow: 0.15

@@ -145,6 +145,8 @@ def _draw_keyframes(lengths: Array, frames: int, warped: Array, rng: np.random.G
             if rng.random() < (0.3 if kind < steer else 0.8):
                 unknown = rng.integers(-8, length)
                 mask[max(unknown, 0) : unknown + rng.integers(10, 26), GROUPS["stepping"]] = 0
+            if rng.random() < 0.3:
+                mask[rng.integers(8, min(length, 20)), GROUPS[LIMBS[rng.integers(2)]]] = 1
             if posture < 0.9:
                 mask[length - 1 : 10 : -(8 if posture < 0.65 else 64), GROUPS["posture"]] = 1
         if steer <= kind < between:

@@ -23,7 +23,7 @@ _GRID = (
     (-0.5, -0.1, 0, 0.25, 0.5),
     (-1.5, -0.7, 0, 0.1, 1.5),
 )
-_START, _STOP, _END = 0.5, 8.0, 10.5  # s
+_START, _STOP, _END = 0.5, 7.0, 11.0  # s
 
 
 def command_grid() -> Array:
