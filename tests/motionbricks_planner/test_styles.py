@@ -34,6 +34,27 @@ def test_a_style_is_taken_up_in_mid_stride(driver, name):
     assert np.ptp(walk.qpos[:, 0]) == pytest.approx(1.5, abs=0.1)
 
 
+def test_styles_blend(driver):
+    """The walk's posture lies between them by their weights, at the slower one's limits."""
+    driver.planner.set_style("Walk:1 + zombie:3")
+    driver.run(2, (2, 0, 0))
+    walk, speed = driver.run(3, (2, 0, 0)), np.array([0.7])
+    expected = (STYLES["walk"].posture(speed) + 3 * STYLES["zombie"].posture(speed))[0] / 4
+    np.testing.assert_allclose(mean_posture(walk), expected, atol=0.2)
+    assert driver.planner.velocity[0] == STYLES["zombie"].limits.forward
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [("walk+waltz", "unknown style 'waltz'"), ("walk:x", "weight"), ("walk:0", "above 0")],
+)
+def test_a_bad_name_leaves_the_style_alone(driver, name, cause):
+    """The error names the cause."""
+    with pytest.raises(InputError, match=cause):
+        driver.planner.set_style(name)
+    assert driver.planner.style.name == "walk"
+
+
 def test_the_styles_differ():
     """Between any two, some link stands 10 cm apart."""
     assert len(STYLES) >= 10

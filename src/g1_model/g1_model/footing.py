@@ -1,7 +1,7 @@
 """Contact clean-up at 30 fps: planted feet stay put, and swinging feet clear the floor."""
 
 import numpy as np
-from scipy.ndimage import distance_transform_cdt, gaussian_filter1d, maximum_filter1d
+from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 
 from g1_model.arrays import Array
 from g1_model.footprints import GROUND, HEIGHT, PITCH, ROLL, XY, YAW, to_footprints, to_transforms
@@ -141,9 +141,10 @@ def _least_heights(foot: Array, planted: Array, clearance: float) -> Array:
 
 def _freedom(fixed: Array, frames: int) -> Array:
     """`[T]` 0 at fixed frames, rising to 1 over so many frames."""
-    return (
-        np.minimum(distance_transform_cdt(~fixed), frames) / frames if fixed.any() else 1.0 - fixed
-    )
+    time = np.arange(len(fixed))
+    since = time - np.maximum.accumulate(np.where(fixed, time, -frames))
+    until = np.minimum.accumulate(np.where(fixed, time, len(time) + frames)[::-1])[::-1] - time
+    return np.minimum(np.minimum(since, until), frames) / frames
 
 
 def stand_on(

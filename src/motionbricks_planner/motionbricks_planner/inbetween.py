@@ -33,7 +33,7 @@ class Inbetween:
             isinstance(frames, Integral) and MIN_FRAMES <= frames <= MAX_FRAMES
         ):
             raise InputError(f"frames is {frames!r}; expected {MIN_FRAMES} to {MAX_FRAMES}")
-        self._context = checked_qpos(context, "context", END_FRAMES)  # type: ignore[arg-type]
+        self._context = checked_qpos(context, "context", END_FRAMES)
         self.request = Request(self._context, frames)
         self._keyframes: list[Keyframe] = []
         self._poses: dict[int, Array] = {}  # Whole poses, by frame.

@@ -41,6 +41,7 @@ class LimbTargets:
                 if getattr(key, name) is not None and not fixed[key.frame]:
                     self._positions[key.frame, limb] = getattr(key, name)
                     self._given[key.frame, limb] = True
+        self._hands_keyed = self._given[:, 2] | self._given[:, 3]
 
     def _misses(self, qpos: Array) -> Array:
         """`[T, 4, 3]` from each limb to its keyframe; zero where it has none."""
@@ -68,7 +69,7 @@ class LimbTargets:
 
     def lean(self, qpos: Array) -> Array:
         """`[T, 36]` with the pelvis shifted by what arms and waist cannot reach."""
-        keyed, result = self._given[:, 2:].any(axis=1), qpos.copy()
+        keyed, result = self._hands_keyed, qpos.copy()
         shift = np.clip(1.3 * self._mean_miss(self.place_hands(qpos), slice(2, 4)), *_LEAN_RANGE)
         result[:, :2] += _fade(shift[:, :2], keyed & ~self._rooted, self._rooted)
         result[:, 2:3] += _fade(shift[:, 2:], keyed, self._fixed)
@@ -76,7 +77,7 @@ class LimbTargets:
 
     def place_hands(self, qpos: Array) -> Array:
         """`[T, 36]` with waist and arms bent through the keyframes."""
-        keyed, solved = self._given[:, 2:].any(axis=1), qpos.copy()
+        keyed, solved = self._hands_keyed, qpos.copy()
         if not keyed.any():
             return qpos
         for frame in np.flatnonzero(keyed):

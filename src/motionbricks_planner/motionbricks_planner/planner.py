@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from g1_model.arrays import Array, finite_array
-from g1_model.errors import InputError, UnknownNameError
+from g1_model.errors import InputError
 from g1_model.layout import END_FRAMES
 from g1_model.metrics import stance_error
 from g1_model.motion import FPS
@@ -22,6 +22,7 @@ from motionbricks_planner.goal import Goal, GoalState
 from motionbricks_planner.limits import VelocityLimits
 from motionbricks_planner.locomotion import PLAN_FRAMES, Arrival, Drive, keyframes
 from motionbricks_planner.splice import splice
+from motionbricks_planner.style import Style
 from motionbricks_planner.style_files import load_styles
 from motionbricks_planner.timeline import FRAME, Timeline
 
@@ -105,10 +106,9 @@ class Planner:
             self._goal.state, self._goal = GoalState.CANCELLED, None
 
     def set_style(self, name: str, height: float | None = None) -> None:
-        """Change to one of `styles`, optionally with the pelvis `height` m above the floor."""
-        if name not in self.styles:
-            raise UnknownNameError("style", name, self.styles)
-        self.style = self.styles[name] if height is None else self.styles[name].at_height(height)
+        """Change to a style as in `Style.named`, optionally with the pelvis at `height` m."""
+        style = Style.named(name, self.styles)
+        self.style = style if height is None else style.at_height(height)
 
     def observe_odometry(self, pose: ArrayLike, now: float) -> None:
         """Take in the robot's x, y (m) and yaw (rad), on which goals close."""

@@ -1,7 +1,6 @@
 """The critically damped spring that turns a jumpy command into a smooth path."""
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from g1_model.arrays import Array
 from g1_model.motion import FPS
@@ -9,12 +8,12 @@ from g1_model.pose import rotate_xy
 
 
 def critically_damped(
-    value: ArrayLike, rate: ArrayLike, target: ArrayLike, damping: ArrayLike, time: ArrayLike
+    value: Array, rate: Array, target: Array, damping: float, time: Array | float
 ) -> tuple[Array, Array]:
     """Value and rate after `time` s on a spring towards `target`; `damping` is in 1/s."""
-    gap = np.subtract(value, target)
-    slope = rate + np.multiply(damping, gap)
-    decay = np.exp(-np.multiply(damping, time))
+    gap = value - target
+    slope = rate + damping * gap
+    decay = np.exp(-damping * time)
     remaining = (gap + slope * time) * decay
     return remaining + target, slope * decay - damping * remaining
 

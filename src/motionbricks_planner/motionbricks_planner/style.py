@@ -1,12 +1,13 @@
 """Styles: key postures that the backbone turns into a way of walking."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
-from g1_model.arrays import Array
-from g1_model.errors import InputError
+from g1_model.arrays import Array, finite_array
+from g1_model.errors import InputError, UnknownNameError
 from g1_model.ik import solve_legs
 from g1_model.kinematics import foot_transforms, standing_pose
 from g1_model.layout import POSTURE_COLUMNS
@@ -26,6 +27,7 @@ POSTURE_LOWER = np.r_[
 ]
 POSTURE_UPPER = np.r_[HEIGHT_RANGE[1], 0.25, 0.6, np.trunc(UPPER_LIMITS[_UPPER_BODY] * 1e3) / 1e3]
 _MIN_CLIP_SECONDS = 1.0
+_MAX_BLENDED = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +57,27 @@ class Style:
             )
         posture = np.clip(posture, POSTURE_LOWER, POSTURE_UPPER)
         return cls(name, np.zeros(1), posture[None]).at_height(posture[0])
+
+    @classmethod
+    def named(cls, name: str, styles: Mapping[str, "Style"]) -> "Style":
+        """One of `styles`, or a blend such as `stealth+zombie` or `walk:3+zombie:1`."""
+        name = name.lower().replace(" ", "")
+        if name in styles:
+            return styles[name]
+        if name.count("+") >= _MAX_BLENDED:
+            raise InputError(f"a blend has at most {_MAX_BLENDED} styles")
+        parts, weights = [], []
+        for term in name.split("+"):
+            part, _, weight = term.partition(":")
+            if part not in styles:
+                raise UnknownNameError("style", part, styles)
+            parts.append(styles[part])
+            weights.append(float(finite_array(weight or 1, (), f"the weight of {part}")))
+        if not 0 < min(weights) <= max(weights) < 1e6:
+            raise InputError(f"the weights in {name!r} must be above 0 and under a million")
+        speeds = np.unique(np.concatenate([style.speeds for style in parts]))
+        postures = np.average([style.posture(speeds) for style in parts], axis=0, weights=weights)
+        return cls(name, speeds, postures, reduce(VelocityLimits.within, (s.limits for s in parts)))
 
     def posture(self, speeds: Array) -> Array:
         """`[T, 20]` the postures for speeds `[T]`."""

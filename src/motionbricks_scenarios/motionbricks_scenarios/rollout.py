@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from g1_model.errors import InputError, UnknownNameError
+from g1_model.errors import InputError
 from g1_model.robot import QPOS_SIZE
 from g1_sim import Simulator
 from g1_tracking_bridge import PERIOD, Bridge, State, load_tracker
 from g1_tracking_bridge.trackers import DEFAULT_TRACKER
-from motionbricks_planner import Backbone, Planner, PlannerCfg, VelocityLimits
+from motionbricks_planner import Backbone, Planner, PlannerCfg, Style, VelocityLimits
 from motionbricks_scenarios.run import Run, has_fallen
 from motionbricks_scenarios.scenario import Event, Scenario
 
@@ -73,9 +73,10 @@ class _Stack:
         self.command = np.zeros(3)  # The velocity as the planner clamps it, or NaN.
         self.faults: list[str] = []
         for index, event in enumerate(scenario.events):
-            if event.style and event.style not in self.planner.styles:
-                unknown = UnknownNameError("style", event.style, self.planner.styles)
-                raise InputError(f"events[{index}]: {unknown}")
+            try:
+                Style.named(event.style or "walk", self.planner.styles)
+            except InputError as error:
+                raise InputError(f"events[{index}]: {error}") from error
 
     def observe(self, now: float) -> None:
         odometry = self.simulator.odometry

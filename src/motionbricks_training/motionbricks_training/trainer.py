@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
@@ -100,7 +101,7 @@ def train(
         with torch.autocast(device.type, torch.bfloat16, enabled=mixed):
             losses = objective(batch, step >= cfg.tokenizer_share * cfg.steps)
         net.zero_grad()
-        sum(losses.values()).backward()
+        torch.stack(list(losses.values())).sum().backward()
         if not nn.utils.clip_grad_norm_(net.parameters(), 2.0).isfinite():
             raise MotionBricksError(f"training diverged at step {step}; lower the learning rate")
         for optimiser in optimisers:
@@ -115,15 +116,16 @@ def train(
 
 def _optimisers(net: BackboneNet) -> list[torch.optim.Optimizer]:
     """Muon for the transformers' matrices, and AdamW for the rest."""
-    matrices, others = [], []
-    for name, weights in net.named_parameters():
-        hidden = name.endswith("weight") and weights.ndim == 2
-        (matrices if hidden and ("blocks" in name or "embed_frames" in name) else others).append(
-            weights
-        )
+    others = dict(net.named_parameters())
+    names = [
+        name
+        for name in others
+        if re.search(r"(qkv|mix|expand|contract|embed_frames)\.weight", name)
+    ]
+    matrices = [others.pop(name) for name in names]
     return [
         torch.optim.Muon(matrices, weight_decay=0.05, ns_steps=4, adjust_lr_fn="match_rms_adamw"),
-        torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=0.0, fused=True),
+        torch.optim.AdamW(others.values(), betas=(0.9, 0.98), weight_decay=0.0, fused=True),
     ]
 
 

@@ -2,7 +2,7 @@
 
 import argparse
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -66,7 +66,7 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _tables(args: argparse.Namespace, parts: list[str]) -> Iterator[report.Table]:
+def _tables(args: argparse.Namespace, parts: Sequence[str]) -> Iterator[report.Table]:
     backbone = Backbone.load(args.model)
     if {"inbetweening", "ablation"} & set(parts):
         sets = held_out_sets(load_corpus(args.clips, args.out), args.count)
@@ -85,5 +85,5 @@ def _tables(args: argparse.Namespace, parts: list[str]) -> Iterator[report.Table
         windows = next(iter(sets.values()))
         yield (
             "Codebooks",
-            tokens.codebook_ablation(args.out / "dataset", args.out, windows, args.count),
+            tokens.codebook_ablation(args.out / "dataset", args.out, windows),
         )

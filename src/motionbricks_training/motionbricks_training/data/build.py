@@ -55,7 +55,9 @@ def prepare(clips: Path, run: Path, joystick_minutes: float, rehearsed: Path | N
             else warps(training, joystick_minutes, rng)
         )
         recorded = ((item.kind, item.load(), None) for item in training)
-        _write_tables(folder, chain(recorded, (("joystick", *pair) for pair in added)), rng)
+        _write_tables(
+            folder, chain(recorded, (("joystick", clip, path) for clip, path in added)), rng
+        )
         write_arrays(
             constants,
             FORMAT_VERSION,

@@ -5,6 +5,7 @@ import numpy as np
 from g1_model import footprints as fp
 from g1_model import metrics
 from g1_model.arrays import Array
+from g1_model.errors import InputError
 from g1_model.kinematics import foot_transforms, link_positions
 from g1_model.layout import END_FRAMES
 from g1_model.motion import FPS, Motion
@@ -75,16 +76,16 @@ def _planted(motions: Array) -> Array:
     return np.array(list(map(fp.planted_feet, contacts)))[:, END_FRAMES:-END_FRAMES]
 
 
-def diversity(backbone: Backbone, windows: Array, temperature: float, seeds: int = 20) -> float:
-    """The mean link distance between two seeds' motions for the same keyframes, m."""
-    distances = []
+def diversity(backbone: Backbone, windows: Array, seeds: int = 20) -> Figures:
+    """The mean link distance between two seeds' motions for the same request, at temperature 1."""
+    distances: dict[str, list[float]] = {"whole_target": [], "root_target": []}
     for window in windows:
-        ends = window[:END_FRAMES], window[-END_FRAMES:], len(window)
-        motions = np.array(
-            [backbone.inbetween(*ends, seed, temperature).qpos for seed in range(seeds)]
-        )
-        distances.append(body_error(motions, np.roll(motions, 1, axis=0)))
-    return float(np.mean(distances))
+        targets = window[-END_FRAMES:], [Keyframe(root=ground_pose(window[-1]))]
+        for found, target in zip(distances.values(), targets, strict=True):
+            request = window[:END_FRAMES], target, len(window)
+            made = np.array([backbone.inbetween(*request, seed, 1).qpos for seed in range(seeds)])
+            found.append(body_error(made, np.roll(made, 1, axis=0)))
+    return {f"diversity_{name}_cm": 100 * float(np.mean(x)) for name, x in distances.items()}
 
 
 def partial_keyframes(backbone: Backbone, windows: Array) -> Figures:
@@ -93,7 +94,10 @@ def partial_keyframes(backbone: Backbone, windows: Array) -> Figures:
     for window in windows:
         context, count, middle = window[:END_FRAMES], len(window), len(window) // 2
         goal = link_positions(window[-1:])[0, HAND_LINKS[1]]
-        reaching = backbone.inbetween(context, [Keyframe(-1, right_hand=goal)], count)
+        try:
+            reaching = backbone.inbetween(context, [Keyframe(-1, right_hand=goal)], count)
+        except InputError:  # Refused as out of reach, which the recording shows it is not.
+            reaching = Motion(context)
         hands.append(np.linalg.norm(link_positions(reaching.qpos[-1:])[0, HAND_LINKS[1]] - goal))
         keys = [Keyframe.from_qpos(window[frame], frame) for frame in (middle, -1)]
         passing = backbone.inbetween(context, keys, count)

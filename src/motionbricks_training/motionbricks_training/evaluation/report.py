@@ -8,7 +8,6 @@ from tqdm import tqdm
 
 from g1_model.arrays import Array
 from motionbricks_planner import Backbone
-from motionbricks_planner.backbone import DEFAULT_TEMPERATURE
 from motionbricks_planner.style_files import load_styles
 from motionbricks_training.evaluation import driving, inbetweening, plots, tokens
 from motionbricks_training.evaluation.inbetweening import Figures
@@ -36,11 +35,7 @@ def inbetweening_tables(
             },
         )
     name, windows = next(iter(sets.items()))
-    varied = {
-        f"diversity_cm_at_temperature_{heat:g}": 100
-        * inbetweening.diversity(backbone, windows[:25], heat)
-        for heat in (DEFAULT_TEMPERATURE, 1)
-    }
+    varied = inbetweening.diversity(backbone, windows[:25])
     yield "Tokens and seeds", {name: tokens.token_figures(net, windows) | varied}
     yield "Partial keyframes", {name: inbetweening.partial_keyframes(backbone, windows[:200])}
 

@@ -124,7 +124,9 @@ def distribution_figures(net: BackboneNet, motions: Array, windows: Array) -> Fi
     return {"fid": max(fid, 0), "mmd": max(squared, 0) ** 0.5}
 
 
-def codebook_ablation(dataset: Path, run: Path, windows: Array, steps: int) -> dict[str, Figures]:
+def codebook_ablation(
+    dataset: Path, run: Path, windows: Array, steps: int = 400
+) -> dict[str, Figures]:
     """Train small tokenizers, and measure their error as a share of the tokens is corrupted."""
     compact = preset("compact")
     variants = {
@@ -132,7 +134,7 @@ def codebook_ablation(dataset: Path, run: Path, windows: Array, steps: int) -> d
         "8 codebooks of 16": compact,
         "8 FSQ grids of 16": preset("compact", "fsq"),
     }
-    figures = {}
+    figures: dict[str, Figures] = {}
     for name, cfg in variants.items():
         torch.manual_seed(0)
         net, schedule = BackboneNet(cfg), TrainCfg(steps, batch=64, tokenizer_share=1)

@@ -72,5 +72,7 @@ class BackboneNet(nn.Module):
         path = self.root.path(slots, merged, valid)
         known = self.known(path, merged, valid_frames)
         choice = self.pose.generate(known, valid, noise)
-        motion = self.decoder(self.quantiser.lookup(choice), path, known, merged, valid)
-        return *motion, last[:, 0].int() + 1, choice.argmax(dim=3).int()
+        ground, body, contacts = self.decoder(
+            self.quantiser.lookup(choice), path, known, merged, valid
+        )
+        return ground, body, contacts, last[:, 0].int() + 1, choice.argmax(dim=3).int()

@@ -39,7 +39,8 @@ class BackboneCfg:
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> "BackboneCfg":
         """The inverse of `dataclasses.asdict`."""
-        return cls(**{k: StackCfg(**v) if isinstance(v, dict) else v for k, v in fields.items()})
+        stacks = {name: StackCfg(**size) for name, size in fields.items() if isinstance(size, dict)}
+        return cls(**(fields | stacks))
 
 
 PRESETS = {

@@ -44,10 +44,9 @@ class Block(nn.Module):
         self.mix = nn.Linear(cfg.width, cfg.width, bias=False)
         self.expand = nn.Linear(cfg.width, cfg.hidden)
         self.contract = nn.Linear(cfg.hidden, cfg.width, bias=False)
-        self.offset_bias = nn.Parameter(torch.zeros(cfg.heads, 2 * MAX_TOKENS - 1))
-        with torch.no_grad():  # Heads begin by looking near, at different ranges.
-            distance = (torch.arange(2 * MAX_TOKENS - 1) - MAX_TOKENS + 1).abs()
-            self.offset_bias -= torch.linspace(0, 1, cfg.heads)[:, None] ** 2 * distance
+        # Heads begin by looking near, at different ranges.
+        distance = torch.arange(1 - MAX_TOKENS, MAX_TOKENS).abs()
+        self.offset_bias = nn.Parameter(-(torch.linspace(0, 1, cfg.heads)[:, None] ** 2) * distance)
 
     def forward(self, tokens: Tensor, key_bias: Tensor) -> Tensor:
         """Update tokens `[B, N, W]`; `key_bias` `[B, 1, 1, N]` hides some from attention."""

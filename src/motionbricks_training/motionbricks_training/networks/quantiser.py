@@ -45,7 +45,8 @@ class Quantiser(nn.Module):
 
     def lookup(self, choice: Tensor) -> Tensor:
         """`[..., K D]` the codes for one-hot `[..., K, C]`; zero where a head has none."""
-        return (choice[..., None] * self.codebooks).sum(dim=-2).flatten(-2)
+        with torch.autocast(choice.device.type, enabled=False):
+            return (choice[..., None, :] @ self.codebooks).flatten(-3)
 
     def forward(self, latent: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Return the quantised latent, the indices and the commitment loss.
