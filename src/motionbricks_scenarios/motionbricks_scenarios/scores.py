@@ -56,8 +56,8 @@ def steady_velocities(run: Run) -> list[SteadyVelocity]:
     return stretches
 
 
-def response_times(run: Run) -> list[float]:
-    """For each step in the command, the seconds until the pelvis had made 63 % of it.
+def response_times(run: Run, since: float = 0.0) -> list[float]:
+    """For each step in the command from `since` s, the seconds until the pelvis had made 63 % of it.
 
     It is infinite where the next command, or the end, came first. A step in several components
     is measured along its own direction.
@@ -67,7 +67,7 @@ def response_times(run: Run) -> list[float]:
     for begin, end in _commands(run):
         before = run.command[begin - 1] if begin else np.zeros(3)
         step = run.command[begin] - before
-        if np.abs(step).max() >= MIN_COMMAND_STEP:
+        if begin >= round(since * run.fps) and np.abs(step).max() >= MIN_COMMAND_STEP:
             made = (velocity[begin:end] - before) @ step >= 0.63 * (step @ step)
             times.append(float(made.argmax() / run.fps) if made.any() else np.inf)
     return times

@@ -9,6 +9,7 @@ import numpy as np
 
 from g1_model.errors import InputError
 from g1_model.files import replacing
+from g1_tracking_bridge import load_tracker
 from motionbricks_bringup import options
 from motionbricks_planner import Backbone
 from motionbricks_planner.backbone import MODEL_DIR
@@ -18,7 +19,7 @@ from motionbricks_training.evaluation import driving, report, tokens
 from motionbricks_training.evaluation.windows import held_out_sets
 from motionbricks_training.weights import load_weights
 
-_PARTS = ("inbetweening", "commands", "goals", "ablation")
+_PARTS = ("inbetweening", "commands", "noisy", "goals", "physics", "ablation")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,21 +33,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--parts", nargs="+", choices=_PARTS,
-        help="default: commands and goals, and inbetweening if CLIPS is given",
+        help="default: commands, noisy and goals, and inbetweening if CLIPS is given",
     )  # fmt: skip
     parser.add_argument(
-        "--count", type=int, default=500, help="the most trials in a part; default: 500"
+        "--count", type=int, default=554, help="the most trials in a part; default: 554"
     )
+    options.add_tracker(parser)
     options.add_model(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     """Print each table as it is done, and write them all with their plots."""
-    parts = args.parts or _PARTS[0 if args.clips else 1 : 3]
+    parts = args.parts or _PARTS[0 if args.clips else 1 : 4]
     if not args.clips and {"inbetweening", "ablation"} & set(parts):
         raise InputError("inbetweening and ablation need the folder of clips")
-    if args.count < 8:
-        raise InputError(f"--count is {args.count}; expected at least 8")
+    if "physics" in parts and load_tracker(args.tracker).kinematic:
+        raise InputError("physics needs a --tracker that drives the motors")
+    if not 8 <= args.count <= 1000:
+        raise InputError(f"--count is {args.count}; expected 8 to 1000")
     tables = []
     for table in _tables(args, parts):
         tables.append(table)
@@ -78,6 +82,10 @@ def _tables(args: argparse.Namespace, parts: Sequence[str]) -> Iterator[report.T
         yield from report.inbetweening_tables(backbone, net, sets, args.out)
     if "commands" in parts:
         yield from report.command_tables(args.model, args.count, args.out)
+    if "noisy" in parts:
+        yield report.endurance_table(args.model, args.count)
+    if "physics" in parts:
+        yield report.physics_table(args.model, args.tracker)
     if "goals" in parts:
         yield "Goals", {"kinematic": driving.goal_figures(min(args.count, 200), args.model)}
     if "ablation" in parts:

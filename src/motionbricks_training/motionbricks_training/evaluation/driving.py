@@ -1,5 +1,6 @@
 """The planner in closed loop: commands, styles and goals, through `rollout`."""
 
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
@@ -13,8 +14,13 @@ from g1_model.pose import ground_pose, wrap_angle
 from g1_model.robot import LOWER_LIMITS, UPPER_LIMITS
 from g1_sim.model import self_collision_depth
 from motionbricks_planner import VelocityLimits
-from motionbricks_scenarios import Event, Run, Scenario, rollout
-from motionbricks_scenarios.scores import SETTLING_TIME, response_times, steady_velocities
+from motionbricks_scenarios import Event, Run, Scenario, random_joystick, rollout
+from motionbricks_scenarios.scores import (
+    SETTLING_TIME,
+    response_times,
+    steady_velocities,
+    tracking_error,
+)
 from motionbricks_training.evaluation.inbetweening import Figures
 
 WALKING_SPEED = 1.2  # m/s. Faster gaits have flight phases, in which touch-down counts as skate.
@@ -23,7 +29,7 @@ _GRID = (
     (-0.5, -0.1, 0, 0.25, 0.5),
     (-1.5, -0.7, 0, 0.1, 1.5),
 )
-_START, _STOP, _END = 0.5, 7.0, 11.0  # s
+_START, _HOLD = 0.5, 6.5  # s
 
 
 def command_grid() -> Array:
@@ -32,57 +38,66 @@ def command_grid() -> Array:
     return commands[commands.any(axis=1)]
 
 
-def gait_figures(run: Run, steady: slice) -> Figures:
-    """The feet over the `steady` frames of a run, and limits and collisions over all of it."""
-    part, joints = Motion(run.qpos[steady], run.fps), run.qpos[:, 7:]
-    return {
-        "skate_cm_s": 100 * metrics.skate(part),
-        "drag_cm_s": 100 * metrics.drag(part),
-        "clearance_cm": 100 * np.nan_to_num(metrics.clearance(part)),
-        "penetration_cm": 100 * metrics.penetration(run.motion),
-        "past_joint_limit_rad": np.maximum(joints - UPPER_LIMITS, LOWER_LIMITS - joints).max(
-            initial=0
-        ),
-        "self_collision_cm": 100 * self_collision_depth(run.qpos).max(),
-        "bridge_faults": len(run.faults),
-    }
-
-
-def steady_command(
-    command: Array, model: Path | None, style: str = "walk", start: float = _START
-) -> Figures:
+def steady_command(command: Array, model: Path | None, style: str = "walk") -> Figures:
     """Start from a stance, hold `command` `[3]`, and stop."""
-    events = (Event(0, style=style), Event(start, tuple(command)), Event(_STOP, (0, 0, 0)))
-    run = rollout(Scenario(_END, events), "none", model=model)
-    stretch = steady_velocities(run)[-1]
-    steady = slice(round((start + SETTLING_TIME) * run.fps), round(_STOP * run.fps))
-    return {
-        **dict(zip(("forward", "left", "yaw_rate"), stretch.command, strict=True)),
-        # At most 1 when each axis is within 5 % or 0.05.
-        "velocity_error_share": (
-            abs(stretch.error) / np.maximum(0.05 * abs(stretch.command), 0.05)
-        ).max(),
-        "response_s": max(response_times(run), default=np.nan),
-        **gait_figures(run, steady),
+    events = Event(0, style=style), Event(_START, tuple(command)), Event(_START + _HOLD, (0, 0, 0))
+    run = rollout(Scenario(_START + _HOLD + 4, events), "none", model=model)
+    return _figures(run) | {
+        "bridge_faults": len(run.faults),
         "final_stance_error_cm": 100 * metrics.stance_error(run.qpos[-1]),
     }
 
 
-def noisy_command(command: Array, model: Path | None, seed: int) -> Figures:
-    """Hold `command` `[3]` with a stick that shakes by up to 0.1 at every tick."""
-    rng, times = np.random.default_rng(seed), np.arange(_START, _END, 0.1)
-    shaken = command + rng.uniform(-0.1, 0.1, (len(times), 3))
-    events = tuple(Event(float(t), tuple(v)) for t, v in zip(times, shaken, strict=True))
-    run = rollout(Scenario(_END, events), "none", model=model)
-    steady = slice(round((_START + SETTLING_TIME) * run.fps), None)
-    mean = run.command[steady].mean(axis=0)
-    run.command[:] = mean
-    run.command[: round(_START * run.fps)] = 0
-    error = steady_velocities(run)[-1].error
+def noisy_commands(commands: Array, model: Path | None) -> list[Figures]:
+    """Hold `[N, 3]` commands in turn, in one run, with a stick that shakes by 0.1 at every tick."""
+    shaken = np.repeat(commands, round(10 * _HOLD), axis=0)
+    shaken += np.random.default_rng(0).uniform(-0.1, 0.1, shaken.shape)
+    events = tuple(Event(_START + tick / 10, tuple(stick)) for tick, stick in enumerate(shaken))
+    run = rollout(Scenario(_START + _HOLD * len(commands), events), "none", model=model)
+    first, held, settling = (round(t * run.fps) for t in (_START, _HOLD, SETTLING_TIME))
+    trials = []
+    for begin in range(first, first + held * len(commands), held):
+        run.command[begin : begin + held] = run.command[begin + settling : begin + held].mean(0)
+        rows = slice(begin - first, begin + held)
+        part = Run(run.qpos[rows], run.reference[rows], run.command[rows], run.fps, run.tracker)
+        trials.append(_figures(part) | {"bridge_faults": len(run.faults)})
+    return trials
+
+
+def _figures(run: Run) -> Figures:
+    """The feet while the command at `_START` is steady, and limits and collisions throughout."""
+    stretch, joints = steady_velocities(run)[-1], run.qpos[:, 7:]
+    begin, end = (round((_START + t) * run.fps) for t in (SETTLING_TIME, _HOLD))
+    steady = Motion(run.qpos[begin:end], run.fps)
+    allowed = np.maximum(0.05 * abs(stretch.command), 0.05)
     return {
-        **dict(zip(("forward", "left", "yaw_rate"), mean, strict=True)),
-        "velocity_error_share": (abs(error) / np.maximum(0.05 * abs(mean), 0.05)).max(),
-        **gait_figures(run, steady),
+        **dict(zip(("forward", "left", "yaw_rate"), stretch.command, strict=True)),
+        "velocity_error_share": (abs(stretch.error) / allowed).max(),
+        "response_s": max(response_times(run, _START), default=np.nan),
+        "skate_cm_s": 100 * metrics.skate(steady),
+        "drag_cm_s": 100 * metrics.drag(steady),
+        "clearance_cm": 100 * np.nan_to_num(metrics.clearance(steady)),
+        "penetration_cm": 100 * metrics.penetration(run.motion),
+        "past_joint_limit_rad": np.max([joints - UPPER_LIMITS, LOWER_LIMITS - joints], initial=0),
+        "self_collision_cm": 100 * self_collision_depth(run.qpos).max(),
+    }
+
+
+def joystick_figures(
+    seconds: float, style: str, tracker: str, model: Path | None, seed: int
+) -> Figures:
+    """Random joystick under a physical tracker."""
+    scenario = random_joystick(seconds, seed)
+    run = rollout(
+        replace(scenario, events=(Event(0, style=style), *scenario.events)), tracker, seed, model
+    )
+    speed, joints = tracking_error(run)
+    return {
+        "seconds": run.duration,
+        "falls": run.fell,
+        "velocity_error_m_s": speed,
+        "joint_error_rad": joints,
+        "bridge_faults": len(run.faults),
     }
 
 
@@ -103,13 +118,13 @@ def summarise(trials: list[Figures]) -> dict[str, Figures]:
     return table
 
 
-def goal_figures(count: int, model: Path | None, tracker: str = "none", seed: int = 0) -> Figures:
+def goal_figures(count: int, model: Path | None) -> Figures:
     """Walk from a stance to goals 0.1 to 10 m away, evenly on a log scale, at any heading."""
-    rng, rows = np.random.default_rng(seed), []
+    rng, rows = np.random.default_rng(0), []
     for _ in tqdm(range(count), "goals", mininterval=1):
         distance, (bearing, yaw) = 10 ** rng.uniform(-1, 1), rng.uniform(-np.pi, np.pi, 2)
         goal = (distance * np.cos(bearing), distance * np.sin(bearing), yaw)
-        run = rollout(Scenario(12 + 1.3 * distance, (Event(0.1, goal=goal),)), tracker, model=model)
+        run = rollout(Scenario(12 + 1.3 * distance, (Event(0.1, goal=goal),)), "none", model=model)
         miss = ground_pose(run.qpos[-1]) - goal
         moving = np.abs(run.reference - run.reference[-1]).max(axis=1) > 1e-4
         spare = run.duration - np.flatnonzero(moving)[-1] / run.fps

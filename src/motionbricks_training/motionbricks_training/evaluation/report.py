@@ -41,7 +41,7 @@ def inbetweening_tables(
 
 
 def command_tables(model: Path | None, count: int, out: Path) -> Iterator[Table]:
-    """Up to `count` commands of the grid, a quarter as many with a noisy stick, and the styles."""
+    """Up to `count` commands of the grid, and a walk in each style."""
     commands = np.random.default_rng(0).permutation(driving.command_grid())[:count]
     trials = [
         driving.steady_command(command, model)
@@ -49,14 +49,24 @@ def command_tables(model: Path | None, count: int, out: Path) -> Iterator[Table]
     ]
     plots.plot_commands(trials, out / "commands.png")
     yield "Steady commands", driving.summarise(trials)
-    noisy = [
-        driving.noisy_command(command, model, seed) for seed, command in enumerate(commands[::4])
-    ]
-    yield "Noisy commands", driving.summarise(noisy)
     styles = {
         name: driving.steady_command(np.array([0.6, 0, 0.3]), model, name) for name in load_styles()
     }
     yield "Styles", styles
+
+
+def endurance_table(model: Path | None, count: int) -> Table:
+    """`count` commands of the grid in one unbroken run with a noisy stick; 554 take an hour."""
+    commands = np.resize(np.random.default_rng(1).permutation(driving.command_grid()), (count, 3))
+    return "Noisy commands in one run", driving.summarise(driving.noisy_commands(commands, model))
+
+
+def physics_table(model: Path | None, tracker: str) -> Table:
+    """Random joystick for 10 minutes of walking, and 2 minutes in each other style."""
+    return f"Random joystick under {tracker.partition(':')[0]}", {
+        name: driving.joystick_figures(600 if name == "walk" else 120, name, tracker, model, seed)
+        for seed, name in enumerate(load_styles())
+    }
 
 
 def markdown(table: Table) -> str:
