@@ -56,6 +56,16 @@ def build_model(visual: bool = False) -> mujoco.MjModel:
     Args:
         visual: Add meshes, a sky and a chequered floor. They do not change the physics.
     """
+    spec = build_spec()
+    if visual:
+        add_appearance(spec)
+    model = spec.compile()
+    model.dof_damping[6:] = JOINT_DAMPING
+    return model
+
+
+def build_spec() -> mujoco.MjSpec:
+    """The plant before it is compiled, for those who change it. Its joints have no damping yet."""
     urdf = ElementTree.parse(URDF_PATH).getroot()
     for link in urdf.iter("link"):
         link[:] = link.findall("inertial")
@@ -75,12 +85,7 @@ def build_model(visual: bool = False) -> mujoco.MjModel:
     floor.friction[0] = FLOOR_FRICTION
     _add_collisions(spec)
     _add_motors(spec)
-    if visual:
-        add_appearance(spec)
-
-    model = spec.compile()
-    model.dof_damping[6:] = JOINT_DAMPING
-    return model
+    return spec
 
 
 def _add_collisions(spec: mujoco.MjSpec) -> None:

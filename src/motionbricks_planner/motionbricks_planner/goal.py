@@ -9,14 +9,13 @@ from g1_model.arrays import Array
 from g1_model.pose import wrap_angle
 from motionbricks_planner.features import seen_from
 from motionbricks_planner.limits import VelocityLimits
-from motionbricks_planner.locomotion import coming_to_rest
+from motionbricks_planner.locomotion import PLAN_FRAMES, TWO_STEPS, Arrival, coming_to_rest
 
 MAX_DISTANCE = 1000.0  # m
 MAX_WAYPOINTS = 10_000
 # Goals are walked to, whatever the limits allow.
 _PACE = VelocityLimits(forward=0.9, backward=0.45, sideways=0.3, yaw_rate=1.1)
 _WAYPOINT_RADIUS = 0.35  # m
-_ARRIVAL_FRAMES = (24, 32)
 _PATIENCE = 10.0  # s without getting nearer
 
 
@@ -91,11 +90,9 @@ def approach(frame: np.void, pose: Array, stop_there: bool, limits: VelocityLimi
     return pace.clamp(wanted)
 
 
-def arrival_frames(frame: np.void, pose: Array, limits: VelocityLimits) -> int | None:
-    """In how many frames the path could come to rest at `pose` within the limits, if it can."""
-    pace = limits.within(_PACE)
-    for count in _ARRIVAL_FRAMES:
-        velocity = coming_to_rest(frame, pose, count, count)[1]
-        if np.abs(pace.clamp(velocity) - velocity).max() < 0.02:
-            return count
-    return None
+def last_steps(frame: np.void, seam: int, pose: Array, limits: VelocityLimits) -> Arrival | None:
+    """The arrival at `pose` from `frame`, the timeline's frame `seam`, if it is within limits."""
+    velocity = coming_to_rest(frame, pose, TWO_STEPS, TWO_STEPS)[1]
+    if np.abs(limits.within(_PACE).clamp(velocity) - velocity).max() > 0.02:
+        return None
+    return Arrival(pose, seam + TWO_STEPS, seam + PLAN_FRAMES)

@@ -22,6 +22,7 @@ _POSTURE_SECONDS = 0.35
 _KEYFRAME_SPACING = 8
 _WEIGHT_SHIFT_FRAMES = 5
 _SUPPORT_FRAMES = 7
+TWO_STEPS = 30  # frames
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,11 +69,15 @@ class Arrival:
     tries: int = 2
 
     @classmethod
-    def stopping(cls, now: np.void, seam: int, tries: int = 2) -> "Arrival":
+    def stopping(cls, now: np.void, seam: int) -> "Arrival":
         """Stop as soon as is natural from `now`, the timeline's frame `seam`."""
         moving = round(np.interp(np.linalg.norm(now["velocity"][:2]), [0.5, 2.5], [22, 33]))
         coast = now["velocity"] * moving / FPS / 2.8
-        return cls(in_world(now["path"], coast), seam + moving, seam + PLAN_FRAMES, tries)
+        return cls(in_world(now["path"], coast), seam + moving, seam + PLAN_FRAMES)
+
+    def again(self, seam: int) -> "Arrival":
+        """Step once more with each foot, on the spot, from the frame `seam`."""
+        return Arrival(self.pose, seam + TWO_STEPS, seam + PLAN_FRAMES, self.tries - 1)
 
     def same_as(self, other: object) -> bool:
         """As for `Drive`."""

@@ -176,9 +176,9 @@ class Planner:
             ahead = seen_from(self._odometry, self._goal.waypoints[self._goal.index])
             then = self._timeline.at(round(self._odometry_time * FPS))
             pose, limits = in_world(ground_pose(then["qpos"]), ahead), self.limits
-            if self._goal.on_last_leg and (moving := goals.arrival_frames(frame, pose, limits)):
+            if self._goal.on_last_leg and (last := goals.last_steps(frame, seam, pose, limits)):
                 self._arriving_at = self._goal
-                return Arrival(pose, seam + moving, seam + PLAN_FRAMES)
+                return last
             self.velocity = goals.approach(frame, pose, self._goal.on_last_leg, limits)
         elif 0 <= now - self._command_time <= self.cfg.command_timeout:
             self.velocity = self.limits.clamp(self._command)
@@ -194,7 +194,7 @@ class Planner:
         if arrival.tries and seam >= arrival.end > self._checked_end:
             self._checked_end = arrival.end
             if stance_error(frame["qpos"]) > _UNEVEN:
-                return Arrival.stopping(frame, seam, arrival.tries - 1)
+                return arrival.again(seam)
         return arrival
 
     def _observe_goal(self, goal: Goal, now: float, standing: bool) -> None:
@@ -216,9 +216,9 @@ class Planner:
         stance = intent.pose if isinstance(intent, Arrival) else None
         request = keyframes(past, future, self.style, stance)
         qpos, contacts = self.backbone.generate(request, self._rng, _TEMPERATURE)
-        future["qpos"][1:], future["contacts"][1:] = splice(
-            past, planned[1:], qpos[END_FRAMES:], contacts[END_FRAMES:], stance is not None
-        )
-        frames[_PAST_FRAMES:] = future[1:]
+        future = future[1:]
+        future["qpos"], future["contacts"] = qpos[END_FRAMES:], contacts[END_FRAMES:]
+        splice(past, planned[1:], future, stance is not None)
+        frames[_PAST_FRAMES:] = future
         self._timeline, self._intent = Timeline(first, frames), intent
         self._planned_seam, self._planned_style = seam, self.style

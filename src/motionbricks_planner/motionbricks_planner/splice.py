@@ -13,38 +13,37 @@ from g1_model.pose import heading, within_limits
 _FADE_IN = np.array([0.12, 0.4, 0.72, 0.93])[:, None]
 _CLEARANCE = 0.05  # m
 _MIN_WIDTH = 0.13  # m
+_JOGGING_SPEED = 1.45  # m/s, from which both feet may be in the air.
 
 
-def splice(
-    past: Array, old: Array, qpos: Array, contacts: Array, ends_in_stance: bool
-) -> tuple[Array, Array]:
-    """Return the cleaned-up qpos and contacts of the frames after the seam.
+def splice(past: Array, old: Array, new: Array, ends_in_stance: bool) -> None:
+    """Fade into a new plan and clean up its contacts, in place. All three are timeline frames.
 
     Args:
-        past: Timeline frames up to the seam, which do not change.
-        old: The timeline frames that followed them in the previous plan.
-        qpos: `[T, 36]` the new plan's frames after the seam.
-        contacts: `[T, 4]` their contacts.
+        past: Up to the seam. They do not change.
+        old: Those that followed in the previous plan.
+        new: Those that follow now, with the networks' motion.
         ends_in_stance: Whether the last frames are a keyframed stance.
     """
-    qpos, before = qpos.copy(), old["qpos"][: len(_FADE_IN)].copy()
+    qpos, before = new["qpos"], old["qpos"][: len(_FADE_IN)].copy()
     before[:, 3:7] *= np.sign(before[0, 3:7] @ qpos[0, 3:7])
     qpos[: len(before)] = before + _FADE_IN * (qpos[: len(before)] - before)
     qpos[:, 3:7] /= np.linalg.norm(qpos[:, 3:7], axis=1, keepdims=True)
 
     seam = len(past)
     qpos = np.concatenate([past["qpos"], qpos])
-    contacts = np.concatenate([past["contacts"], contacts])
+    contacts = np.concatenate([past["contacts"], new["contacts"]])
     contacts[seam] = old["contacts"][0]
     if ends_in_stance:
         contacts[-END_FRAMES:] = True
     prints = fp.to_footprints(foot_transforms(qpos))
-    planted = _without_flicker(fp.planted_feet(contacts), seam)
-    contacts = np.where(
-        np.repeat(planted == fp.planted_feet(contacts), 2, axis=1),
-        contacts,
-        fp.heel_and_toe(planted, prints),
+    predicted = fp.planted_feet(contacts)
+    planted = _without_flicker(predicted, seam)
+    _keep_a_foot_down(
+        planted, seam, np.linalg.norm(new["velocity"][:, :2], axis=1) < _JOGGING_SPEED
     )
+    changed = np.repeat(planted != predicted, 2, axis=1)
+    contacts[changed] = fp.heel_and_toe(planted, prints)[changed]
     fixed = np.zeros((len(qpos), 2), bool)
     fixed[:seam] = True
     if ends_in_stance:
@@ -58,7 +57,7 @@ def splice(
         prints = lock_feet(spread, contacts, fixed, _CLEARANCE)
     tail = slice(seam - 1, None)
     qpos = stand_on(qpos[tail], prints[tail], np.arange(len(qpos) - seam + 1) == 0, 0.646, 2)
-    return within_limits(qpos)[1:], contacts[seam:]
+    new["qpos"], new["contacts"] = within_limits(qpos)[1:], contacts[seam:]
 
 
 def _without_flicker(planted: Array, seam: int) -> Array:
@@ -66,3 +65,13 @@ def _without_flicker(planted: Array, seam: int) -> Array:
     padded = np.concatenate([planted[seam - 2 :], planted[-1:], planted[-1:]])
     votes = sum(padded[shift:][: len(planted) - seam].astype(int) for shift in range(5))
     return np.concatenate([planted[:seam], np.greater(votes, 2)])
+
+
+def _keep_a_foot_down(planted: Array, seam: int, walking: Array) -> None:
+    """In the frames after the seam that are `walking`, lift a foot only once the other is firm."""
+    rows = planted.tolist()
+    for frame in (seam + np.flatnonzero(walking)).tolist():
+        earlier, before, now = rows[frame - 2 : frame + 1]
+        for foot, other in ((0, 1), (1, 0)):
+            now[foot] |= before[foot] and not (earlier[other] and before[other] and now[other])
+    planted[:] = rows

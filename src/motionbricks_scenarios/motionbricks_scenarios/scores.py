@@ -57,7 +57,7 @@ def steady_velocities(run: Run) -> list[SteadyVelocity]:
 
 
 def response_times(run: Run, since: float = 0.0) -> list[float]:
-    """For each step in the command from `since` s, the seconds until the pelvis had made 63 % of it.
+    """For each step in the command from `since` s, the seconds until the pelvis made 63 % of it.
 
     It is infinite where the next command, or the end, came first. A step in several components
     is measured along its own direction.

@@ -1,0 +1,1 @@
+"""Reinforcement learning for the built-in tracker."""

@@ -1,0 +1,189 @@
+"""The task: N robots that follow references through noise, delay and pushes."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from g1_model.arrays import Array
+from g1_model.pose import heading, rotate_xy
+from g1_model.robot import JOINT_COUNT
+from g1_tracking_bridge import PERIOD
+from g1_tracking_bridge.trackers.builtin_cues import CUE, DRIVEN, levelled
+from g1_tracking_bridge.trackers.builtin_io import (
+    MAX_POSITION_ERROR,
+    OBSERVATION_SIZE,
+    WRISTLESS,
+    Controller,
+)
+from motionbricks_training.tracker.plant import MAX_DELAY, Plant
+from motionbricks_training.tracker.references import References
+from motionbricks_training.tracker.rewards import Errors, reward
+
+STATE_SIZE = OBSERVATION_SIZE + 15  # What the critic sees.
+_EPISODE_TICKS = 500
+_PUSH_INTERVAL = 3.0  # s, on average
+_MAX_PUSH = 0.7  # m/s
+_RETRY_SHARE = 0.3  # Of episodes begin shortly before a recent fall.
+_LOCATED_SHARE = 0.75  # Of episodes have odometry.
+# Standard deviations: IMU quaternion parts, gyroscope, angles, speeds, odometry.
+_SENSOR_SIZES = [4, 3, JOINT_COUNT, JOINT_COUNT, 3]
+_NOISE = np.repeat([0.001, 0.03, 0.001, 0.1, 0.002], _SENSOR_SIZES)
+_BIAS = np.repeat([0.005, 0.01, 0.006, 0, 0], _SENSOR_SIZES)
+_SENSOR_STOPS = np.cumsum(_SENSOR_SIZES)[:-1]
+
+
+class Outcome(NamedTuple):
+    """What a tick brought each robot: `[N]` each.
+
+    Attributes:
+        reward: Its reward.
+        fell: Its episode ended in a fall.
+        done: Its episode ended, and another has begun.
+        velocity_error: m/s, of the pelvis.
+    """
+
+    reward: Array
+    fell: Array
+    done: Array
+    velocity_error: Array
+
+
+class Environment:
+    """Episodes start anywhere in the references, with the robot near that pose.
+
+    Args:
+        references: What the robots follow.
+        count: N.
+        substeps: Physics steps in a control tick.
+        difficulty: From 0 to 1; it scales the pushes and the delays.
+        rng: Draws everything.
+
+    Attributes:
+        state: `[N, STATE_SIZE]` the policy's observation, followed by truths for the critic.
+    """
+
+    def __init__(
+        self,
+        references: References,
+        count: int,
+        substeps: int,
+        difficulty: float,
+        rng: np.random.Generator,
+    ) -> None:
+        self._difficulty = difficulty
+        self._references, self._rng = references, rng
+        self._plant, self._controller = Plant(count, substeps, rng), Controller(count)
+        self._starts = np.flatnonzero(references.remaining >= 25)
+        self._falls = rng.choice(self._starts, 512)  # Rows from which to try again.
+        self._rows, self._ticks = np.zeros((2, count), int)
+        self._located = np.zeros((count, 1))
+        # Drawing normal numbers is slow, so each tick takes its noise from a store.
+        self._noise = rng.normal(size=(16 * count, len(_NOISE))) * _NOISE
+        self._bias = np.zeros((count, len(_BIAS)))
+        self._cues = references.cues[self._rows]
+        self._errors = self._measure(slice(None))
+        self._reset(np.arange(count))
+        self._ticks[:] = rng.integers(_EPISODE_TICKS, size=count)
+        self._observe()
+
+    def step(self, action: Array) -> Outcome:
+        """Let a tick pass under actions `[N, 15]`."""
+        plant, references = self._plant, self._references
+        offset, footholds = (
+            plant.qpos[:, :3] - references.qpos[self._rows, :3],
+            self._errors.footholds,
+        )
+        plant.step(*self._controller.act(self._cues, action))
+        self._rows += 1
+        self._ticks += 1
+        self._cues = references.cues[self._rows]
+        self._errors = errors = self._measure(slice(None))
+        now = plant.qpos[:, :3] - references.qpos[self._rows, :3]
+        velocity = (now - offset) / PERIOD
+        distance = np.hypot(now[:, :1], now[:, 1:2]).clip(min=MAX_POSITION_ERROR)
+        shown = now[:, :2] * (MAX_POSITION_ERROR / distance) * self._located
+        rewards = reward(
+            errors,
+            velocity,
+            shown * self._cues[:, CUE["stepping"]],
+            (errors.footholds - footholds) / PERIOD,
+            self._cues,
+            self._controller.actions,
+        )
+        fell = errors.failed()
+        done = fell | (self._ticks >= _EPISODE_TICKS) | (references.remaining[self._rows] == 0)
+        self._note_falls(np.flatnonzero(fell))
+        if done.any():
+            self._reset(np.flatnonzero(done))
+        self._push()
+        self._observe()
+        return Outcome(rewards, fell, done, np.linalg.norm(velocity, axis=1))
+
+    def _measure(self, robots: Array | slice) -> Errors:
+        plant, wanted = self._plant, self._references.qpos[self._rows[robots]]
+        return Errors.measure(plant.qpos[robots], plant.qvel[robots], wanted, self._cues[robots])
+
+    def _note_falls(self, robots: Array) -> None:
+        rows = self._rows[robots] - self._rng.integers(40, 100, len(robots))
+        # A take's impossible moments must not crowd out the rest: a retry's fall is seldom noted.
+        rows = rows[self._ticks[robots] > 100]
+        self._falls[self._rng.integers(len(self._falls), size=len(rows))] = rows
+
+    def _reset(self, robots: Array) -> None:
+        plant, rng, count = self._plant, self._rng, len(robots)
+        retry = rng.random(count) < _RETRY_SHARE
+        rows = np.where(retry, rng.choice(self._falls, count), rng.choice(self._starts, count))
+        rows[self._references.remaining[rows] == 0] = self._starts[0]
+        wanted, cues = self._references.qpos[rows], self._references.cues[rows]
+        self._rows[robots], self._ticks[robots], self._cues[robots] = rows, 0, cues
+        joints = wanted[:, 7:][:, WRISTLESS] + rng.normal(0, 0.01, (count, len(WRISTLESS)))
+        plant.qpos[robots] = np.hstack([wanted[:, :7], joints])
+        plant.qpos[robots, :2] += rng.normal(0, 0.1, (count, 2)) * rng.random((count, 1)) ** 2
+        velocity = (self._references.qpos[rows + 1, :3] - wanted[:, :3]) / PERIOD
+        speeds = cues[:, CUE["speeds"]][:, WRISTLESS]
+        plant.qvel[robots] = np.hstack([velocity, cues[:, CUE["spin"]], speeds])
+        delay = rng.uniform(-0.005, MAX_DELAY, count).clip(min=0)
+        plant.delay[robots] = delay * (0.5 + self._difficulty / 2)
+        plant.hold(robots, *Controller(count).act(cues, np.zeros((count, DRIVEN))))
+        self._controller.forget(robots)
+        self._located[robots, 0] = rng.random(count) < _LOCATED_SHARE
+        self._bias[robots] = rng.normal(size=(count, len(_BIAS))) * _BIAS
+        for name, values in vars(self._measure(robots)).items():
+            getattr(self._errors, name)[robots] = values
+
+    def _push(self) -> None:
+        robots = np.flatnonzero(self._rng.random(len(self._rows)) < PERIOD / _PUSH_INTERVAL)
+        size = self._rng.uniform(0, _MAX_PUSH * self._difficulty, len(robots))
+        angle = self._rng.uniform(0, 2 * np.pi, len(robots))
+        self._plant.qvel[robots, :2] += (size * [np.cos(angle), np.sin(angle)]).T
+
+    def _observe(self) -> None:
+        plant, errors, count = self._plant, self._errors, len(self._rows)
+        yaw, wanted = heading(plant.qpos), self._references.qpos[self._rows, :2]
+        position = rotate_xy(wanted - plant.qpos[:, :2], -yaw)
+        first = self._rng.integers(len(self._noise) - count)
+        sensed = self._bias + self._noise[first : first + count]
+        quaternion, gyroscope, q, dq, error = np.split(sensed, _SENSOR_STOPS, axis=1)
+        # The IMU's heading is arbitrary. With none, its bias stays put in the pelvis frame.
+        quaternion += levelled(plant.qpos[:, :7])[:, 3:]
+        gyroscope += plant.qvel[:, 3:6]
+        q[:, WRISTLESS] += plant.qpos[:, 7:]
+        dq[:, WRISTLESS] += plant.qvel[:, 6:]
+        error += np.hstack([position, -errors.heading])
+        error[:, :2] *= self._located
+        velocity = np.hstack([rotate_xy(plant.qvel[:, :2], -yaw), plant.qvel[:, 2:3]])
+        self.state = np.concatenate(
+            [
+                self._controller.observe(self._cues, quaternion, gyroscope, q, dq, error),
+                velocity - self._cues[:, CUE["velocity"]],
+                errors.height,
+                errors.lifts,
+                errors.up[:, :2],
+                position.clip(-0.5, 0.5) * self._located,
+                self._located,
+                plant.delay[:, None],
+                plant.friction[:, None],
+            ],
+            axis=1,
+            dtype=np.float32,
+        )

@@ -1,0 +1,100 @@
+"""How far N robots are from their references, and what that is worth."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from g1_model.arrays import Array
+from g1_model.kinematics import leg_transforms, pelvis_transforms, transform_points
+from g1_model.pose import heading, rotate_xy, wrap_angle
+from g1_model.robot import SOLE_POINTS
+from g1_tracking_bridge.trackers.builtin_cues import CUE, DRIVEN, foot_features, levelled
+
+_ALIVE = 0.2
+_JERK_COST = 0.12  # For the mean squared change of the action.
+_PLANTED = 0.005  # m under a heel or a toe
+
+
+@dataclass(frozen=True, eq=False)
+class Errors:
+    """The robots minus their references. Vectors are in each one's own heading frame.
+
+    Attributes:
+        height: `[N, 1]` m, of the pelvis.
+        up: `[N, 3]` of the vertical, in the pelvis frame.
+        heading: `[N, 1]` rad.
+        spin: `[N, 3]` rad/s.
+        joints: `[N, 15]` rad.
+        feet: `[N, 4]` m, as in a cue, like `lifts`.
+        lifts: `[N, 4]` m.
+        footholds: `[N, 4, 2]` where the robots' heels and toes are in the world, m.
+    """
+
+    height: Array
+    up: Array
+    heading: Array
+    spin: Array
+    joints: Array
+    feet: Array
+    lifts: Array
+    footholds: Array
+
+    @classmethod
+    def measure(cls, qpos: Array, qvel: Array, wanted: Array, cues: Array) -> "Errors":
+        """Compare the `Plant`'s state with the references' poses `[N, 36]` and cues `[N, C]`."""
+        pelvis, yaw = pelvis_transforms(levelled(qpos[:, :7])), heading(qpos)
+        soles = transform_points(leg_transforms(pelvis, qpos[:, 7:19])[:, :, -1], SOLE_POINTS)
+        feet, lifts = foot_features(soles)
+        ends = (soles[:, :, ::2, :2] + soles[:, :, 1::2, :2]).reshape(-1, 4, 2) / 2
+        return cls(
+            height=qpos[:, 2:3] - wanted[:, 2:3],
+            up=pelvis[:, 2, :3] - cues[:, CUE["up"]],
+            heading=wrap_angle(yaw - heading(wanted))[:, None],
+            spin=qvel[:, 3:6] - cues[:, CUE["spin"]],
+            joints=qpos[:, 7 : 7 + DRIVEN] - wanted[:, 7 : 7 + DRIVEN],
+            feet=feet - cues[:, CUE["feet"]],
+            lifts=lifts - cues[:, CUE["lifts"]],
+            footholds=qpos[:, None, :2] + rotate_xy(ends, yaw[:, None]),
+        )
+
+    def failed(self) -> Array:
+        """`[N]` which robots are past saving."""
+        safe = (_squared(self.height) < 0.2**2) & (_squared(self.up) < 0.6**2)
+        return ~(safe & (_squared(self.heading) < 1.3**2) & (_squared(self.feet) < 0.7**2))
+
+
+def reward(
+    errors: Errors, velocity: Array, position: Array, sliding: Array, cues: Array, actions: Array
+) -> Array:
+    """`[N]` a tick's reward, at most about 1.4.
+
+    Args:
+        errors: After the tick.
+        velocity: `[N, 3]` the pelvis's velocity error over the tick, m/s.
+        position: `[N, 2]` its position error, m, as far as the policy is shown it.
+        sliding: `[N, 4, 2]` the velocities of the heels and toes over the tick, m/s.
+        cues: `[N, C]` after the tick.
+        actions: `[N, 2, 15]` the tick's action, and the one before.
+    """
+    planted = cues[:, CUE["lifts"]] < _PLANTED
+    slip = (sliding * planted[..., None]).reshape(-1, 8)
+    terms = (  # Weight, error, and the size of error that leaves 1/e of the weight.
+        (0.10, errors.joints, 0.5),
+        (0.15, velocity, 0.5),
+        (0.15, velocity, 0.15),
+        (0.12, errors.up, 0.15),
+        (0.08, errors.heading, 0.2),
+        (0.05, errors.spin, 1.2),
+        (0.05, errors.height, 0.04),
+        (0.12, errors.feet, 0.12),
+        (0.15, errors.lifts, 0.05),
+        (0.08, slip, 0.4),
+        (0.08, position, 0.2),
+        (0.04, position, 0.05),
+    )
+    tracking = sum(weight * np.exp(-_squared(error) / size**2) for weight, error, size in terms)
+    return _ALIVE + tracking - _JERK_COST * _squared(actions[:, 0] - actions[:, 1]) / DRIVEN
+
+
+def _squared(vectors: Array) -> Array:
+    return np.einsum("ni,ni->n", vectors, vectors)
