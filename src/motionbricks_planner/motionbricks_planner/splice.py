@@ -13,6 +13,7 @@ from g1_model.pose import heading, within_limits
 _FADE_IN = np.array([0.12, 0.4, 0.72, 0.93])[:, None]
 _CLEARANCE = 0.05  # m
 _MIN_WIDTH = 0.13  # m
+_LEG_LENGTH = 0.642  # m. A straighter knee snaps at touch-down.
 _JOGGING_SPEED = 1.45  # m/s, from which both feet may be in the air.
 
 
@@ -56,7 +57,8 @@ def splice(past: Array, old: Array, new: Array, ends_in_stance: bool) -> None:
             break
         prints = lock_feet(spread, contacts, fixed, _CLEARANCE)
     tail = slice(seam - 1, None)
-    qpos = stand_on(qpos[tail], prints[tail], np.arange(len(qpos) - seam + 1) == 0, 0.646, 2)
+    _leave_and_land_upright(prints[tail, :, fp.GROUND], planted[tail])
+    qpos = stand_on(qpos[tail], prints[tail], np.arange(len(qpos) - seam + 1) == 0, _LEG_LENGTH, 2)
     new["qpos"], new["contacts"] = within_limits(qpos)[1:], contacts[seam:]
 
 
@@ -75,3 +77,10 @@ def _keep_a_foot_down(planted: Array, seam: int, walking: Array) -> None:
         for foot, other in ((0, 1), (1, 0)):
             now[foot] |= before[foot] and not (earlier[other] and before[other] and now[other])
     planted[:] = rows
+
+
+def _leave_and_land_upright(ground: Array, planted: Array) -> None:
+    """Draw each swing's first and last frame towards its stance, in `[T, 2, 3]`, against drag."""
+    for beside in (slice(None, -2), slice(2, None)):
+        edge = planted[beside] & ~planted[1:-1]
+        ground[1:-1] += 0.3 * edge[..., None] * (ground[beside] - ground[1:-1])
