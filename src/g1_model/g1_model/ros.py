@@ -43,7 +43,7 @@ SIM_QPOS_TOPIC = "/sim/qpos"  # The true qpos.
 LATCHED = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 # Simulator and bridge take turns, so neither may miss a message, whichever starts first.
 LOCKSTEP = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-DISCOVERY_TIME = 1.0  # s for a new node to learn who else is there.
+DISCOVERY_TIME = 1.5  # s in which a new node usually learns who else is there.
 PLANNER_TICK = 0.1  # s
 SERVICE_PERIOD = 0.1  # s between a loop's visits to its timers and parameter services.
 
@@ -302,4 +302,13 @@ def refuse_hardware(node: Node) -> None:
         raise InputError(
             "something publishes /lowcmd, so a real robot's bridge may hear the simulation's "
             "cmd_vel; stop it, or simulate under another ROS_DOMAIN_ID"
+        )
+
+
+def refuse_other_clocks(node: Node, own: int) -> None:
+    """Raise `InputError` if /clock has more publishers than our `own`."""
+    if node.count_publishers("/clock") > own:
+        raise InputError(
+            "something already publishes /clock; stop the other simulation, "
+            "or run this one under another ROS_DOMAIN_ID"
         )

@@ -14,6 +14,7 @@ from g1_sim.ros_odometry import OdometryPublisher
 from g1_sim.simulator import MAX_DELAY, Simulator
 
 PERIOD = 0.02  # s of simulated time for each answer of the bridge
+NEWCOMER_TIME = 15.0  # s
 MAX_CATCH_UP = 0.1  # s of real time that is made up after a hold-up
 
 
@@ -22,7 +23,7 @@ class SimulatorNode(ros.LoopNode):
 
     def __init__(self) -> None:
         super().__init__("simulator")
-        created = time.monotonic()
+        self._created = time.monotonic()
         read = self.parameter
         self._stack_id = self.stack_id()
         self._simulator = Simulator(
@@ -48,9 +49,9 @@ class SimulatorNode(ros.LoopNode):
         self._clock_out = self.create_publisher(Clock, "/clock", 10)
         self._odometry = OdometryPublisher(self, self.odom_frame())
 
-        time.sleep(max(0.0, created + ros.DISCOVERY_TIME - time.monotonic()))
-        ros.refuse_hardware(self)
-        self.every(1.0, lambda: ros.refuse_hardware(self))
+        time.sleep(max(0.0, self._created + ros.DISCOVERY_TIME - time.monotonic()))
+        self._refuse_company()
+        self.every(0.5, self._refuse_company)
         self.every(1.0, self._report)
         self._due = time.monotonic()
         self._reported = self._due, 0.0
@@ -77,6 +78,12 @@ class SimulatorNode(ros.LoopNode):
         self._due = max(self._due + PERIOD / self._pace, time.monotonic() - MAX_CATCH_UP)
         time.sleep(max(0.0, self._due - time.monotonic()))
         self._publish()
+
+    def _refuse_company(self) -> None:
+        ros.refuse_hardware(self)
+        # Discovery can be slow on a busy machine. Of two simulators, the newcomer gives way.
+        if time.monotonic() < self._created + NEWCOMER_TIME:
+            ros.refuse_other_clocks(self, own=1)
 
     def _planner_is_late(self) -> bool:
         for message in self._references:

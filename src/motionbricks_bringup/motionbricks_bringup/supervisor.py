@@ -13,7 +13,6 @@ import rclpy
 from rclpy.node import Node
 
 from g1_model import ros
-from g1_model.errors import InputError
 from motionbricks_bringup.stack import NODE_ENVIRONMENT, NodeSpec
 
 GRACE = 5.0  # s for the nodes to end before they are killed
@@ -28,11 +27,7 @@ def refuse_company() -> None:
     try:
         time.sleep(ros.DISCOVERY_TIME)
         ros.refuse_hardware(node)
-        if node.count_publishers("/clock"):
-            raise InputError(
-                "something already publishes /clock; stop the other simulation, "
-                "or run this one under another ROS_DOMAIN_ID"
-            )
+        ros.refuse_other_clocks(node, own=0)
     finally:
         node.destroy_node()
         context.shutdown()

@@ -21,9 +21,10 @@ class Window:
     """
 
     def __init__(self, title: str) -> None:
-        self._window = glfw.init() and glfw.create_window(1100, 720, title, None, None)
-        if not self._window:
+        window = glfw.create_window(1100, 720, title, None, None) if glfw.init() else None
+        if not window:
             raise InputError("cannot open an OpenGL window; run `motionbricks sim --headless`")
+        self._window = window
         glfw.make_context_current(self._window)
         self._model = build_model(visual=True)
         self._data = mujoco.MjData(self._model)
