@@ -1,0 +1,81 @@
+"""From another process's cmd_vel to the robot's feet."""
+
+import os
+import shutil
+import signal
+import subprocess
+
+import pytest
+
+PUBLISHER = """
+import rclpy
+from geometry_msgs.msg import Twist, Vector3
+
+rclpy.init()
+node = rclpy.create_node("driver")
+publisher = node.create_publisher(Twist, "cmd_vel", 10)
+node.create_timer(0.02, lambda: publisher.publish(Twist(linear=Vector3(x=0.6))))
+rclpy.spin(node)
+"""
+
+
+@pytest.mark.parametrize("physical", [True, False], ids=["wbc", "kinematic"])
+def test_walks_until_the_publisher_is_killed(domain, request, physical):
+    """A separate process's cmd_vel walks the G1, which stands still once that process is killed."""
+    tracker = f"wbc:{request.getfixturevalue('wbc_path')}" if physical else "none"
+    domain.simulate("--headless", "--tracker", tracker)
+    publisher = domain.start("-c", PUBLISHER)
+    domain.until(lambda: domain.pose[0] > 0.7)
+    assert domain.run(4.0) == pytest.approx(0.6, abs=0.2)
+    assert abs(domain.pose[1]) < 0.5
+
+    publisher.kill()
+    domain.assert_stands_still()
+    assert min(root[2] for root in domain.roots) > 0.6
+    assert (domain.status["state"], domain.status["unsafe_references"]) == ("tracking", "0")
+    assert ("forward=1.2" in domain.output) == physical
+
+
+def test_time_waits_for_the_planner_and_the_bridge_outlives_it(domain):
+    """A frozen planner holds up time, and after a killed one the bridge stops the robot."""
+    stack = domain.simulate("-p", "simulator:planner_patience:=6.0")
+    planner = domain.child(stack, "motionbricks_planner.node")
+    domain.start("-c", PUBLISHER)
+    domain.until(lambda: domain.pose[0] > 0.7)
+
+    os.kill(planner, signal.SIGSTOP)
+    domain.until(lambda: domain.status["simulator"] == "waiting for the planner")
+    assert domain.status["state"] == "tracking"
+
+    os.kill(planner, signal.SIGKILL)
+    domain.until(lambda: domain.status["state"] == "standing")
+    domain.assert_stands_still(settling=0.2)
+
+
+@pytest.mark.skipif(not all(map(shutil.which, ["Xvfb", "xdotool"])), reason="needs Xvfb, xdotool")
+def test_keyboard_drives_the_demo(domain):
+    """In the demo's window a held key walks the robot, letting go stops it, and Esc ends it."""
+    with subprocess.Popen(
+        ["Xvfb", "-displayfd", "1", "-screen", "0", "640x480x24"], stdout=subprocess.PIPE, text=True
+    ) as screen:
+        try:
+            domain.environment["DISPLAY"] = f":{screen.stdout.readline().strip()}"
+
+            def xdotool(words):
+                subprocess.run(
+                    ["xdotool", *words.split()], env=domain.environment, check=True, timeout=90
+                )
+
+            demo = domain.command("demo")
+            domain.until(lambda: domain.roots and domain.node.count_subscribers("/sim/qpos"))
+            xdotool("search --sync --name MotionBricks windowfocus --sync keydown w")
+            domain.until(lambda: domain.pose[0] > 0.5)
+            xdotool("keyup w")
+            domain.assert_stands_still()
+            xdotool("key Tab")
+            domain.until(lambda: domain.status["style"] != "walk")
+            xdotool("key Escape")
+            domain.until(lambda: demo.poll() is not None)
+            assert demo.returncode == 0
+        finally:
+            screen.terminate()
