@@ -3,16 +3,15 @@
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 from transforms3d.quaternions import quat2mat
 
 from g1_model.arrays import Array
-from g1_model.errors import InputError
 from g1_model.kinematics import link_transforms
 from g1_model.reference import Reference
 from g1_model.robot import JOINT_COUNT, TORSO_LINK
 from g1_model.unitree import DAMPING, MOTOR_KINDS, STIFFNESS, LowCmd, LowState
 from g1_tracking_bridge.trackers.base import Envelope, Tracker
+from g1_tracking_bridge.trackers.policy_file import load_policy
 
 DEFAULT_JOINTS = np.array(
     [-0.1, 0, 0, 0.3, -0.2, 0] * 2
@@ -27,7 +26,7 @@ _ERROR_GAINS = np.array([1.0, 1.0, 2.0])  # 1/s
 _MAX_CORRECTION = np.array([0.5, 0.5, 1.0])  # m/s, m/s, rad/s
 _CORRECTED = [1, 2, 6]  # Where the observation has forward, left and yaw velocity.
 
-_SIGNATURE = [("obs", [132], "tensor(float)"), ("actions", [JOINT_COUNT], "tensor(float)")]
+_TENSORS = {"obs": 132, "actions": JOINT_COUNT}
 _SOURCE = "config/policy/wbc/params/policy.onnx of wbc-mjlab/wbc-g1-deploy"
 
 
@@ -42,7 +41,7 @@ class Wbc(Tracker):
     envelope = Envelope(forward=1.2, backward=0.6, sideways=0.4, yaw_rate=1.2)
 
     def __init__(self, path: str | Path) -> None:
-        self._session = _load_policy(Path(path).expanduser())
+        self._session = load_policy(Path(path).expanduser(), "wbc", _TENSORS, _SOURCE)
         self._action = np.zeros(JOINT_COUNT)
 
     def follow(self, reference: Reference) -> None:
@@ -74,26 +73,3 @@ def _reference_features(reference: Reference) -> Array:
     rate[-1] = 0  # The last frame is held.
     spin = (rate[:, [2, 0, 1], [1, 2, 0]] - rate[:, [1, 2, 0], [2, 0, 1]]) / 2
     return np.hstack([torso[:, 2, 3:], rate[..., 3], spin, -torso[:, 2, :3], reference.qpos[:, 7:]])
-
-
-def _load_policy(path: Path) -> onnxruntime.InferenceSession:
-    if not path.is_file():
-        raise InputError(f"the wbc policy {path} is not a file; expected {_SOURCE}")
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
-    try:
-        with path.open("rb") as file:
-            is_pointer = file.read(23) == b"version https://git-lfs"
-        if is_pointer:
-            raise ValueError("it is a Git LFS pointer; run `git lfs pull` in its repository")
-        session = onnxruntime.InferenceSession(str(path), options, ["CPUExecutionProvider"])
-    except Exception as error:  # ONNX Runtime's errors share no other base class.
-        raise InputError(f"cannot load the wbc policy {path}: {error}") from error
-    tensors = [*session.get_inputs(), *session.get_outputs()]
-    found = [(tensor.name, tensor.shape[1:], tensor.type) for tensor in tensors]
-    if found != _SIGNATURE:
-        raise InputError(
-            f"{path} is not the wbc policy: its tensors are {found}; "
-            f"expected {_SIGNATURE}, as in {_SOURCE}"
-        )
-    return session

@@ -13,7 +13,7 @@ from motionbricks_training.tracker.environment import Environment
 from motionbricks_training.tracker.networks import Agent
 from motionbricks_training.tracker.ppo import HORIZON, Learner, collect
 from motionbricks_training.tracker.references import References
-from motionbricks_training.tracker.weights import load_agent, save_agent
+from motionbricks_training.tracker.weights import WEIGHTS_FILE, load_agent, save_agent
 
 _UPDATES_PER_DRAW = 200  # Then the robots are drawn anew.
 _CHECKPOINT_SECONDS = 20.0
@@ -66,7 +66,7 @@ def train(
         cfg: The run's size.
         report: Called after each update with the samples done, and figures by name.
     """
-    path, samples = run / "weights.npz", 0
+    path, samples = run / WEIGHTS_FILE, 0
     if path.exists():
         agent, samples = load_agent(path)
     rng, learner = np.random.default_rng([cfg.seed, samples]), Learner(agent)

@@ -13,6 +13,8 @@ from g1_tracking_bridge.trackers.builtin_cues import DRIVEN
 from g1_tracking_bridge.trackers.builtin_io import FORMAT_VERSION, OBSERVATION_SIZE
 from motionbricks_training.tracker.networks import MAX_INPUT, Agent
 
+WEIGHTS_FILE = "weights.npz"
+
 
 def save_agent(agent: Agent, samples: int, path: Path) -> None:
     """Write actor, critic and normalisation, and how many samples their run has seen."""

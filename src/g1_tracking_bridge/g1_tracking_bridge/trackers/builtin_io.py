@@ -1,0 +1,127 @@
+"""The built-in policy's observations and actions, for N robots at once. Training shares this code.
+
+A change to the meaning of any column needs a new `FORMAT_VERSION`, and a newly trained policy.
+"""
+
+import numpy as np
+
+from g1_model import unitree
+from g1_model.arrays import Array
+from g1_model.kinematics import SKELETON, leg_transforms, pelvis_transforms, transform_points
+from g1_model.robot import JOINT_COUNT, SOLE_POINTS
+from g1_tracking_bridge.trackers.builtin_cues import CUE, DRIVEN, foot_features, levelled
+
+FORMAT_VERSION = 1
+OBSERVATION_SIZE = 213
+
+# Legs and waist are stiffer than is customary: the motors' own loop has no delay, the policy has.
+STIFFNESS = np.r_[[100, 100, 60, 120, 50, 30] * 2, 80, 80, 80, unitree.STIFFNESS[DRIVEN:]]
+DAMPING = np.r_[[4, 5, 2.5, 5, 2.5, 1.5] * 2, 3, 3.5, 3.5, unitree.DAMPING[DRIVEN:]]
+ACTION_TORQUES = np.r_[[25, 25, 12, 35, 14, 5] * 2, 10, 12, 12]  # [15] N m for an action of 1
+MAX_ACTION = 5.0
+MAX_POSITION_ERROR = 0.3  # m; the policy is shown no more
+MAX_HEADING_ERROR = 0.6  # rad
+
+WRISTLESS = np.r_[0:19, 22:26]  # The joints whose angles the policy sees.
+_STANCE_DEPTH = 0.008  # m: a sole point this much higher is e times less likely to be planted.
+_SMOOTHING = 0.15  # The share of each tick in the running mean of the velocity error.
+_LEG_AXES = np.eye(4)[SKELETON.axes[:6]]
+
+
+class Controller:
+    """Everything around the policy's network: what goes in, what it remembers, what comes out.
+
+    Attributes:
+        actions: `[N, 2, 15]` the last action, and the one before.
+    """
+
+    def __init__(self, count: int = 1) -> None:
+        self.actions = np.zeros((count, 2, DRIVEN))
+        self._drift = np.zeros((count, 3))
+        self._rates = np.zeros((count, 15))
+
+    def forget(self, robots: Array) -> None:
+        """Clear the memory of the robots with these indices."""
+        self.actions[robots] = self._drift[robots] = self._rates[robots] = 0
+
+    def observe(
+        self, cues: Array, quaternion: Array, gyroscope: Array, q: Array, dq: Array, error: Array
+    ) -> Array:
+        """`[N, OBSERVATION_SIZE]` the policy's input. Call it once a tick.
+
+        Args:
+            cues: `[N, C]` from `Cues.at`.
+            quaternion: `[N, 4]` as in `LowState`, like the next three.
+            gyroscope: `[N, 3]`.
+            q: `[N, 29]`.
+            dq: `[N, 29]`.
+            error: `[N, 3]` as for `Tracker.command`.
+        """
+        count = len(cues)
+        pelvis = pelvis_transforms(levelled(np.hstack([np.zeros((count, 3)), quaternion])))
+        soles, sole_velocities = _sole_motion(pelvis, gyroscope, q, dq)
+        feet, lifts = foot_features(soles)
+        # Leg odometry: the lowest sole points are taken to be at rest on the floor.
+        depths = soles[..., 2].reshape(count, 1, 8)
+        floor = depths.min(axis=2)
+        weights = np.exp((floor[..., None] - depths) / _STANCE_DEPTH)
+        velocity = -(weights @ sole_velocities.reshape(count, 8, 3))[:, 0] / weights.sum(axis=2)
+        velocity_error = velocity - cues[:, CUE["velocity"]]
+        self._drift += _SMOOTHING * (velocity_error - self._drift)
+
+        joints, speeds = cues[:, CUE["joints"]], cues[:, CUE["speeds"]][:, :DRIVEN]
+        spin_error, speed_error = gyroscope - cues[:, CUE["spin"]], dq[:, :DRIVEN] - speeds
+        rates, earlier = np.hstack([spin_error, speed_error[:, :12]]), self._rates
+        self._rates = rates
+        distance = np.hypot(error[:, :1], error[:, 1:2]).clip(min=MAX_POSITION_ERROR)
+        return np.concatenate(
+            [
+                cues[:, : CUE["joints"].start + DRIVEN],
+                speeds[:, :12],
+                cues[:, CUE["future"]],
+                pelvis[:, 2, :3] - cues[:, CUE["up"]],
+                (q - joints)[:, WRISTLESS],
+                rates,
+                speed_error[:, 12:],
+                earlier,
+                feet - cues[:, CUE["feet"]],
+                lifts - floor - cues[:, CUE["lifts"]],
+                (sole_velocities[:, :, 0] + sole_velocities[:, :, 3]).reshape(count, 6) / 2,
+                -floor - cues[:, CUE["height"]],
+                velocity_error,
+                self._drift,
+                # Any spot will do for a stance, and chasing one costs extra steps.
+                error[:, :2] * (MAX_POSITION_ERROR / distance) * cues[:, CUE["stepping"]],
+                error[:, 2:].clip(-MAX_HEADING_ERROR, MAX_HEADING_ERROR),
+                cues[:, CUE["stepping"]],
+                self.actions.reshape(count, -1),
+            ],
+            axis=1,
+            dtype=np.float32,
+        )
+
+    def act(self, cues: Array, action: Array) -> tuple[Array, Array, Array]:
+        """The `q`, `dq` and `tau` of a `LowCmd`, each `[N, 29]`, for an action `[N, 15]`."""
+        action = action.clip(-MAX_ACTION, MAX_ACTION)
+        self.actions[:, 1] = self.actions[:, 0]
+        self.actions[:, 0] = action
+        q, dq, tau = cues[:, CUE["feed_forward"]].reshape(-1, 3, JOINT_COUNT).swapaxes(0, 1).copy()
+        q[:, :DRIVEN] += action * (ACTION_TORQUES / STIFFNESS[:DRIVEN])
+        return q, dq, tau
+
+
+def _sole_motion(pelvis: Array, gyroscope: Array, q: Array, dq: Array) -> tuple[Array, Array]:
+    """Sole points and their velocities, each `[N, 2, 4, 3]`, about a pelvis `[N, 4, 4]` at rest."""
+    legs = leg_transforms(pelvis, q[:, :12])
+    soles = transform_points(legs[:, :, -1], SOLE_POINTS)
+    spins = np.einsum("nljab,jb->nlja", legs[..., :3, :], _LEG_AXES)
+    spins *= dq[:, :12].reshape(-1, 2, 6, 1)
+    body_spin = (pelvis[:, :3, :3] @ gyroscope[..., None]).reshape(-1, 1, 1, 3)
+    over_joints = np.ones((1, 6))
+    at_origin = over_joints @ _cross(legs[..., :3, 3], spins)
+    return soles, at_origin + _cross(body_spin + over_joints @ spins, soles)
+
+
+def _cross(a: Array, b: Array) -> Array:
+    """As `np.cross`, in a third of its time for one robot."""
+    return a[..., [1, 2, 0]] * b[..., [2, 0, 1]] - a[..., [2, 0, 1]] * b[..., [1, 2, 0]]
