@@ -35,7 +35,7 @@ class TrainCfg:
         checkpoint_seconds: The most work that a kill can lose.
     """
 
-    steps: int = 19000
+    steps: int = 17000
     batch: int = 128
     learning_rate: float = 2e-3
     tokenizer_share: float = 0.08

@@ -10,8 +10,9 @@ COMMANDS = {
     "convert": "turn any supported motion file into ours; human motion is retargeted",
     "style": "list the styles, or make one from a clip",
     "train": "train or fine-tune a backbone on a folder of clips",
+    "train tracker": "train or fine-tune the built-in tracker in MuJoCo",
     "export": "write trained weights as the graph that the planner runs",
-    "evaluate": "measure a backbone's motion quality",
+    "evaluate": "measure a backbone's motion quality, or validate a tracker",
     "bench": "measure speed",
     "doctor": "check this installation",
 }

@@ -17,9 +17,11 @@ from motionbricks_training.data.build import prepare
 from motionbricks_training.data.corpus import load_corpus
 from motionbricks_training.evaluation import driving, report, tokens
 from motionbricks_training.evaluation.windows import held_out_sets
+from motionbricks_training.tracker.validation import Trials
 from motionbricks_training.weights import load_weights
 
-_PARTS = ("inbetweening", "commands", "noisy", "goals", "physics", "ablation")
+_PARTS = ("inbetweening", "commands", "noisy", "goals", "physics", "tracker", "ablation")
+_FULL_COUNT = 554
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -36,8 +38,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="default: commands, noisy and goals, and inbetweening if CLIPS is given",
     )  # fmt: skip
     parser.add_argument(
-        "--count", type=int, default=554, help="the most trials in a part; default: 554"
-    )
+        "--count", type=int, default=_FULL_COUNT,
+        help="the most trials in a part; fewer shorten the tracker's too; default: %(default)s",
+    )  # fmt: skip
     options.add_tracker(parser)
     options.add_model(parser)
 
@@ -47,8 +50,8 @@ def run(args: argparse.Namespace) -> int:
     parts = args.parts or _PARTS[0 if args.clips else 1 : 4]
     if not args.clips and {"inbetweening", "ablation"} & set(parts):
         raise InputError("inbetweening and ablation need the folder of clips")
-    if "physics" in parts and load_tracker(args.tracker).kinematic:
-        raise InputError("physics needs a --tracker that drives the motors")
+    if {"physics", "tracker"} & set(parts) and load_tracker(args.tracker).kinematic:
+        raise InputError("the parts physics and tracker need a --tracker that drives the motors")
     if not 8 <= args.count <= 1000:
         raise InputError(f"--count is {args.count}; expected 8 to 1000")
     tables = []
@@ -86,6 +89,9 @@ def _tables(args: argparse.Namespace, parts: Sequence[str]) -> Iterator[report.T
         yield report.endurance_table(args.model, args.count)
     if "physics" in parts:
         yield report.physics_table(args.model, args.tracker)
+    if "tracker" in parts:
+        share, specs = min(1, args.count / _FULL_COUNT), dict.fromkeys(["builtin", args.tracker])
+        yield "Trackers", {spec: Trials(spec, args.model, share).figures() for spec in specs}
     if "goals" in parts:
         yield "Goals", {"kinematic": driving.goal_figures(min(args.count, 200), args.model)}
     if "ablation" in parts:

@@ -21,7 +21,7 @@ from motionbricks_training.data.joystick import rehearsals, warps
 from motionbricks_training.data.warp import path_velocity, smooth_path, stepping, stride_mean
 
 # The share of training windows that each kind of clip gets. Any other kind counts as the last.
-_SHARES = {"joystick": 0.38, "locomotion": 0.2, "style": 0.14, "interaction": 0.09, "": 0.19}
+_SHARES = {"joystick": 0.3, "locomotion": 0.15, "style": 0.16, "interaction": 0.1, "": 0.29}
 _KINDS = list(_SHARES)
 _CELLS = 1024  # Of velocity, in each kind.
 _MAX_MINUTES = 100_000

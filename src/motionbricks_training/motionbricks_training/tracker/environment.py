@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from g1_model.arrays import Array
-from g1_model.pose import heading, rotate_xy
+from g1_model.pose import assemble, heading, root_rotation, rotate_xy, yaw_rotation
 from g1_model.robot import JOINT_COUNT
 from g1_tracking_bridge import PERIOD
 from g1_tracking_bridge.trackers.builtin_cues import CUE, DRIVEN, levelled
@@ -22,7 +22,9 @@ from motionbricks_training.tracker.rewards import Errors, reward
 STATE_SIZE = OBSERVATION_SIZE + 15  # What the critic sees.
 _EPISODE_TICKS = 500
 _PUSH_INTERVAL = 3.0  # s, on average
-_MAX_PUSH = 0.7  # m/s
+_HARD_PUSH, _MAX_PUSH = 0.25, 0.7  # m/s
+_RECOVERY_TIME = 1.2  # s after a hard push in a stance, during which steps cost nothing
+_ASTRAY_SHARE = 0.4  # Of episodes try to begin with the legs of some other moment.
 _RETRY_SHARE = 0.3  # Of episodes begin shortly before a recent fall.
 _LOCATED_SHARE = 0.75  # Of episodes have odometry.
 # Standard deviations: IMU quaternion parts, gyroscope, angles, speeds, odometry.
@@ -76,7 +78,7 @@ class Environment:
         self._starts = np.flatnonzero(references.remaining >= 25)
         self._falls = rng.choice(self._starts, 512)  # Rows from which to try again.
         self._rows, self._ticks = np.zeros((2, count), int)
-        self._located = np.zeros((count, 1))
+        self._located, self._recovery = np.zeros((2, count, 1))
         # Drawing normal numbers is slow, so each tick takes its noise from a store.
         self._noise = rng.normal(size=(16 * count, len(_NOISE))) * _NOISE
         self._bias = np.zeros((count, len(_BIAS)))
@@ -109,7 +111,9 @@ class Environment:
             (errors.footholds - footholds) / PERIOD,
             self._cues,
             self._controller.actions,
+            (4 * self._recovery).clip(max=1),
         )
+        self._recovery = (self._recovery - PERIOD).clip(min=0)
         fell = errors.failed()
         done = fell | (self._ticks >= _EPISODE_TICKS) | (references.remaining[self._rows] == 0)
         self._note_falls(np.flatnonzero(fell))
@@ -136,12 +140,7 @@ class Environment:
         rows[self._references.remaining[rows] == 0] = self._starts[0]
         wanted, cues = self._references.qpos[rows], self._references.cues[rows]
         self._rows[robots], self._ticks[robots], self._cues[robots] = rows, 0, cues
-        joints = wanted[:, 7:][:, WRISTLESS] + rng.normal(0, 0.01, (count, len(WRISTLESS)))
-        plant.qpos[robots] = np.hstack([wanted[:, :7], joints])
-        plant.qpos[robots, :2] += rng.normal(0, 0.1, (count, 2)) * rng.random((count, 1)) ** 2
-        velocity = (self._references.qpos[rows + 1, :3] - wanted[:, :3]) / PERIOD
-        speeds = cues[:, CUE["speeds"]][:, WRISTLESS]
-        plant.qvel[robots] = np.hstack([velocity, cues[:, CUE["spin"]], speeds])
+        self._place(robots, wanted, cues)
         delay = rng.uniform(-0.005, MAX_DELAY, count).clip(min=0)
         plant.delay[robots] = delay * (0.5 + self._difficulty / 2)
         plant.hold(robots, *Controller(count).act(cues, np.zeros((count, DRIVEN))))
@@ -151,11 +150,38 @@ class Environment:
         for name, values in vars(self._measure(robots)).items():
             getattr(self._errors, name)[robots] = values
 
+    def _place(self, robots: Array, wanted: Array, cues: Array) -> None:
+        """Put robots on their references. Some are caught in another stride, and must recover."""
+        rng, count = self._rng, len(robots)
+        others = rng.choice(self._starts, count)
+        gap = self._references.cues[others] - cues
+        astray = rng.random(count) < _ASTRAY_SHARE * self._difficulty
+        astray &= np.abs(gap[:, CUE["height"]][:, 0]) < 0.04
+        astray &= np.linalg.norm(gap[:, CUE["velocity"]], axis=1) < _MAX_PUSH
+        astray &= np.linalg.norm(gap[:, CUE["up"]], axis=1) < 0.15
+        rows = np.where(astray, others, self._rows[robots])
+        pose, motion, yaw = (
+            self._references.qpos[rows],
+            self._references.cues[rows],
+            heading(wanted),
+        )
+        turn = yaw_rotation(yaw - heading(pose))
+        pose[:, :2] = wanted[:, :2] + rng.normal(0, 0.15, (count, 2)) * rng.random((count, 1)) ** 2
+        pose[:, 7 + DRIVEN :] = wanted[:, 7 + DRIVEN :]
+        joints = pose[:, 7:][:, WRISTLESS] + rng.normal(0, 0.01, (count, len(WRISTLESS)))
+        self._plant.qpos[robots] = assemble(pose[:, :3], turn * root_rotation(pose), joints)
+        velocity = yaw_rotation(yaw).apply(motion[:, CUE["velocity"]])
+        speeds = motion[:, CUE["speeds"]][:, WRISTLESS]
+        self._plant.qvel[robots] = np.hstack([velocity, motion[:, CUE["spin"]], speeds])
+        self._recovery[robots, 0] = astray * _RECOVERY_TIME / 2
+
     def _push(self) -> None:
         robots = np.flatnonzero(self._rng.random(len(self._rows)) < PERIOD / _PUSH_INTERVAL)
         size = self._rng.uniform(0, _MAX_PUSH * self._difficulty, len(robots))
         angle = self._rng.uniform(0, 2 * np.pi, len(robots))
         self._plant.qvel[robots, :2] += (size * [np.cos(angle), np.sin(angle)]).T
+        standing = self._cues[robots, CUE["stepping"].start] < 1
+        self._recovery[robots[standing & (size > _HARD_PUSH)]] = _RECOVERY_TIME
 
     def _observe(self) -> None:
         plant, errors, count = self._plant, self._errors, len(self._rows)
@@ -182,7 +208,7 @@ class Environment:
                 position.clip(-0.5, 0.5) * self._located,
                 self._located,
                 plant.delay[:, None],
-                plant.friction[:, None],
+                self._recovery,
             ],
             axis=1,
             dtype=np.float32,

@@ -36,7 +36,6 @@ class Plant:
         qpos: `[N, 30]` as the stack's, without the wrists.
         qvel: `[N, 29]` world velocity (m/s), spin in the pelvis frame and joint speeds (rad/s).
         delay: `[N]` s between a command and the motors.
-        friction: `[N]` of the floor.
     """
 
     def __init__(self, count: int, substeps: int, rng: np.random.Generator) -> None:
@@ -49,7 +48,6 @@ class Plant:
         self._commands = np.zeros((count, 4, _JOINTS))  # The newest first.
         self.qpos, self.qvel = np.split(self._state[:, 1:], [nominal.nq], axis=1)
         self.delay = np.zeros(count)
-        self.friction = np.array([model.pair_friction[:, 0].min() for model in self._models])
 
     def hold(self, robots: Array, q: Array, dq: Array, tau: Array) -> None:
         """Have these robots' motors follow a command, each term `[R, 29]`, as if for ever."""

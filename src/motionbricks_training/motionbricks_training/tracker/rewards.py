@@ -9,8 +9,11 @@ from g1_model.kinematics import leg_transforms, pelvis_transforms, transform_poi
 from g1_model.pose import heading, rotate_xy, wrap_angle
 from g1_model.robot import SOLE_POINTS
 from g1_tracking_bridge.trackers.builtin_cues import CUE, DRIVEN, foot_features, levelled
+from g1_tracking_bridge.trackers.builtin_io import MAX_POSITION_ERROR
 
-_ALIVE = 0.2
+_ALIVE = 0.3
+_SPEED_COST = 0.15  # For each m/s of velocity error: the bell curves are flat when far off.
+_CLOSING_GAIN = 0.2  # For each m/s at which a position error shrinks.
 _JERK_COST = 0.12  # For the mean squared change of the action.
 _PLANTED = 0.005  # m under a heel or a toe
 
@@ -64,9 +67,15 @@ class Errors:
 
 
 def reward(
-    errors: Errors, velocity: Array, position: Array, sliding: Array, cues: Array, actions: Array
+    errors: Errors,
+    velocity: Array,
+    position: Array,
+    sliding: Array,
+    cues: Array,
+    actions: Array,
+    excused: Array,
 ) -> Array:
-    """`[N]` a tick's reward, at most about 1.4.
+    """`[N]` a tick's reward, at most about 1.5.
 
     Args:
         errors: After the tick.
@@ -75,25 +84,34 @@ def reward(
         sliding: `[N, 4, 2]` the velocities of the heels and toes over the tick, m/s.
         cues: `[N, C]` after the tick.
         actions: `[N, 2, 15]` the tick's action, and the one before.
+        excused: `[N, 1]` from 0 to 1: how freely a robot that has been upset may use its feet.
     """
     planted = cues[:, CUE["lifts"]] < _PLANTED
     slip = (sliding * planted[..., None]).reshape(-1, 8)
+    strict = 1 - excused
     terms = (  # Weight, error, and the size of error that leaves 1/e of the weight.
-        (0.10, errors.joints, 0.5),
+        (0.10, errors.joints * strict, 0.5),
         (0.15, velocity, 0.5),
         (0.15, velocity, 0.15),
         (0.12, errors.up, 0.15),
         (0.08, errors.heading, 0.2),
         (0.05, errors.spin, 1.2),
         (0.05, errors.height, 0.04),
-        (0.12, errors.feet, 0.12),
-        (0.15, errors.lifts, 0.05),
-        (0.08, slip, 0.4),
+        (0.12, errors.feet * (1 + strict) / 2, 0.12),
+        (0.15, errors.lifts * strict, 0.05),
+        (0.08, slip * strict, 0.4),
         (0.08, position, 0.2),
         (0.04, position, 0.05),
     )
     tracking = sum(weight * np.exp(-_squared(error) / size**2) for weight, error, size in terms)
-    return _ALIVE + tracking - _JERK_COST * _squared(actions[:, 0] - actions[:, 1]) / DRIVEN
+    closing = -(velocity[:, :2] * position).sum(axis=1) / MAX_POSITION_ERROR
+    return (
+        _ALIVE
+        + tracking
+        + _CLOSING_GAIN * closing.clip(-1, 0.3)
+        - _SPEED_COST * np.sqrt(_squared(velocity)).clip(max=1.5)
+        - _JERK_COST * _squared(actions[:, 0] - actions[:, 1]) / DRIVEN
+    )
 
 
 def _squared(vectors: Array) -> Array:
