@@ -9,9 +9,8 @@ import yaml
 
 from g1_model.errors import InputError
 from g1_tracking_bridge import load_tracker
+from motionbricks_planner.goal import PHYSICAL_TOLERANCES
 
-# A robot under physics sways and settles, so it cannot stand as exactly as its reference does.
-PHYSICAL_TOLERANCES = {"goal_tolerance": 0.05, "goal_yaw_tolerance": 0.15}
 # The arrays are small. Spare BLAS threads would only spin.
 NODE_ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1"}
 

@@ -9,9 +9,7 @@ from numpy.typing import ArrayLike
 from g1_model.arrays import Array, finite_array
 from g1_model.errors import InputError
 from motionbricks_planner import GoalState, Planner, PlannerCfg
-from motionbricks_planner.goal import Goal
-
-ODOMETRY_TIMEOUT = 0.5  # s
+from motionbricks_planner.goal import Goal, NoOdometryError
 
 
 class Outcome(Enum):
@@ -69,7 +67,6 @@ class Arbiter:
         self._errand: Errand | None = None
         self._deadman_held = False
         self._joystick_until = -math.inf
-        self._odometry_until = -math.inf
 
     def owner(self, now: float) -> str:
         """What has control: "joystick", "go_to", "goal_pose", or else "cmd_vel"."""
@@ -105,17 +102,16 @@ class Arbiter:
     def odometry(self, pose: ArrayLike, now: float) -> None:
         """Note where the robot is: x, y (m) and yaw (rad)."""
         self._planner.observe_odometry(pose, now)
-        self._odometry_until = now + ODOMETRY_TIMEOUT
 
     def go_to(self, waypoints: ArrayLike, now: float, exclusive: bool) -> Errand:
         """Start for `[N, 3]` waypoints in place of any goal, or raise `GoalRefusedError`."""
         if self.owner(now) == "joystick":
             raise GoalRefusedError(Outcome.JOYSTICK_OVERRIDE)
-        if now > self._odometry_until:
-            raise GoalRefusedError(Outcome.NO_ODOMETRY)
         displaced = self._errand if self.owner(now) != "cmd_vel" else None
         try:
             self._errand = Errand(self._planner.set_goal(waypoints, now), exclusive)
+        except NoOdometryError as error:
+            raise GoalRefusedError(Outcome.NO_ODOMETRY) from error
         except InputError as error:
             raise GoalRefusedError(Outcome.INVALID_GOAL, error) from error
         if displaced:

@@ -6,6 +6,7 @@ from enum import Enum
 import numpy as np
 
 from g1_model.arrays import Array
+from g1_model.errors import InputError
 from g1_model.pose import wrap_angle
 from motionbricks_planner.features import seen_from
 from motionbricks_planner.limits import VelocityLimits
@@ -13,10 +14,16 @@ from motionbricks_planner.locomotion import PLAN_FRAMES, TWO_STEPS, Arrival, com
 
 MAX_DISTANCE = 1000.0  # m
 MAX_WAYPOINTS = 10_000
+# A robot under physics sways and settles, so it cannot stand as exactly as its reference does.
+PHYSICAL_TOLERANCES = {"goal_tolerance": 0.05, "goal_yaw_tolerance": 0.15}
 # Goals are walked to, whatever the limits allow.
 _PACE = VelocityLimits(forward=0.9, backward=0.45, sideways=0.3, yaw_rate=1.1)
 _WAYPOINT_RADIUS = 0.35  # m
 _PATIENCE = 10.0  # s without getting nearer
+
+
+class NoOdometryError(InputError):
+    """A goal was set without fresh odometry."""
 
 
 class GoalState(Enum):

@@ -120,7 +120,9 @@ class Planner:
         if not 1 <= len(points) <= goals.MAX_WAYPOINTS:
             raise InputError(f"a goal has 1 to {goals.MAX_WAYPOINTS} waypoints, not {len(points)}")
         if not self._has_odometry(now):
-            raise InputError("a goal needs odometry, and none has come in the last 0.5 s")
+            raise goals.NoOdometryError(
+                "a goal needs odometry, and none has come in the last 0.5 s"
+            )
         if np.abs(points[:, :2] - self._odometry[:2]).max() > goals.MAX_DISTANCE:
             raise InputError(f"a waypoint is more than {goals.MAX_DISTANCE:g} m away")
         self.stop()

@@ -1,6 +1,7 @@
 """Step the planner, the bridge and the simulator together, as fast as they go."""
 
 from collections import deque
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from g1_sim import Simulator
 from g1_tracking_bridge import PERIOD, Bridge, State, load_tracker
 from g1_tracking_bridge.trackers import DEFAULT_TRACKER
 from motionbricks_planner import Backbone, Planner, PlannerCfg, Style, VelocityLimits
+from motionbricks_planner.goal import PHYSICAL_TOLERANCES
 from motionbricks_scenarios.run import Run, has_fallen
 from motionbricks_scenarios.scenario import Event, Scenario
 
@@ -65,10 +67,10 @@ class _Stack:
     def __init__(self, scenario: Scenario, tracker: str, seed: int, model: str | Path | None):
         self.bridge = Bridge(load_tracker(tracker))
         self.simulator = Simulator(scenario.start, scenario.delay)
-        limits = VelocityLimits(*self.bridge.tracker.envelope)
-        self.planner = Planner(
-            Backbone.load(model), PlannerCfg(limits=limits), start=scenario.start, seed=seed
-        )
+        cfg = PlannerCfg(VelocityLimits(*self.bridge.tracker.envelope))
+        if not self.bridge.tracker.kinematic:
+            cfg = replace(cfg, **PHYSICAL_TOLERANCES)  # type: ignore[arg-type]
+        self.planner = Planner(Backbone.load(model), cfg, scenario.start, seed)
         self.velocity: tuple[float, ...] | None = (0.0, 0.0, 0.0)  # None while there is a goal.
         self.command = np.zeros(3)  # The velocity as the planner clamps it, or NaN.
         self.faults: list[str] = []
