@@ -1,6 +1,7 @@
 """The planner as a ROS 2 node."""
 
 from dataclasses import asdict
+from itertools import pairwise
 from pathlib import Path
 
 from diagnostic_msgs.msg import DiagnosticStatus
@@ -112,7 +113,9 @@ class PlannerNode(ros.StackNode):
         self._arbiter.joystick(reading.stick, now)
         if reading.next_style:
             names = list(self._planner.styles)
-            self._set_style(names[(names.index(self._planner.style.name) + 1) % len(names)])
+            # After the last style, or a blend, comes the first.
+            following = dict(pairwise(names))
+            self._set_style(following.get(self._planner.style.name, names[0]))
         elif reading.face is not None and reading.face < len(self._face_styles):
             self._set_style(self._face_styles[reading.face])
 
