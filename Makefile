@@ -1,5 +1,5 @@
 # Each target sets up .venv when it needs to. ARGS goes to the command:
-#   make demo ARGS="--tracker wbc:policy.onnx"        make test ARGS="-k goal"
+#   make demo ARGS="--tracker none"        make test ARGS="-k goal"
 PYTHON ?= python3
 VENV ?= .venv
 # The release that the tests are run with. Any that the train extra admits will do.
@@ -42,6 +42,8 @@ format: $(VENV)/.developer
 $(VENV)/.installed: $(INSTALL_INPUTS)
 	@echo "Setting up $(VENV). This compiles the ROS 2 messages, and takes a few minutes."
 	$(PYTHON) -m venv $(VENV_FLAGS) $(VENV)
+	@# The pip that comes with Python 3.10 backtracks for ever over Pinocchio's dependencies.
+	$(PYTHON_IN_VENV) -m pip install --quiet --upgrade pip
 	$(PYTHON_IN_VENV) -m pip install --quiet --editable .
 	$(BUILD_MESSAGES)
 	@touch $@
