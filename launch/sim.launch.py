@@ -10,7 +10,7 @@ from launch.conditions import IfCondition
 from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 
-from g1_tracking_bridge.trackers import DEFAULT_TRACKER
+from g1_tracking_bridge.trackers import DEFAULT_TRACKER, TRACKER_HELP
 from motionbricks_bringup import stack
 from motionbricks_bringup.supervisor import refuse_company
 
@@ -20,7 +20,7 @@ def generate_launch_description() -> LaunchDescription:
     return LaunchDescription(
         [
             DeclareLaunchArgument(
-                "tracker", default_value=DEFAULT_TRACKER, description="Or wbc:PATH."
+                "tracker", default_value=DEFAULT_TRACKER, description=f"{TRACKER_HELP}."
             ),
             DeclareLaunchArgument("model", default_value="", description="The backbone's file."),
             DeclareLaunchArgument("params_file", default_value="", description="ROS 2 parameters."),

@@ -41,11 +41,11 @@ def test_rollout_writes_a_run_and_a_video(scenario, tmp_path):
     assert video.stat().st_size > 10_000
 
 
-def test_rollout_writes_a_fall_and_exits_1(scenario, tmp_path, wbc_path):
+def test_rollout_writes_a_fall_and_exits_1(scenario, tmp_path):
     """A run that ends in a fall is still written."""
     scenario.write_text("duration: 5\nevents: [{t: 0.5, push: [0, 8]}]")
     out = tmp_path / "run.npz"
-    assert main(["rollout", str(scenario), "--out", str(out), "--tracker", f"wbc:{wbc_path}"]) == 1
+    assert main(["rollout", str(scenario), "--out", str(out)]) == 1
     assert len(np.load(out)["qpos"]) < 250
 
 

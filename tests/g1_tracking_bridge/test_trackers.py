@@ -13,21 +13,22 @@ from g1_tracking_bridge import load_tracker
 from g1_tracking_bridge.trackers.wbc import DEFAULT_JOINTS, _reference_features
 
 
-def test_the_default_says_that_it_has_no_physics():
-    """Kinematic playback is labelled as such."""
-    tracker = load_tracker()
-    assert tracker.kinematic and "kinematic" in tracker.label
+def test_only_playback_has_no_physics():
+    """The default drives the motors, and kinematic playback is labelled as such."""
+    assert not load_tracker().kinematic
+    playback = load_tracker("none")
+    assert playback.kinematic and "kinematic" in playback.label
 
 
 @pytest.mark.parametrize(
     ("spec", "cause"),
     [
-        ("builtin", "not available"),
+        ("builtin:no/such.onnx", "such.onnx is not a file"),
         ("sonic", "not available"),
         ("sonic:models", "not available"),
         ("wbc", "use wbc:PATH"),
         ("wbc:no/such.onnx", "such.onnx is not a file"),
-        ("wcb:policy.onnx", "choose from none, wbc:PATH"),
+        ("wcb:policy.onnx", "choose from builtin, builtin:PATH, none, wbc:PATH"),
     ],
 )
 def test_bad_specs_are_named(spec, cause):

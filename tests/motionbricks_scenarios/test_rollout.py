@@ -12,7 +12,7 @@ from motionbricks_scenarios.scores import steady_velocities, tracking_error
 def test_playback_follows_a_velocity_and_stops():
     """From any start, playback is the reference itself, at the commanded speed."""
     events = (Event(7, velocity=(0, 0, 0)), Event(1, velocity=(0.8, 0, 0.3)))
-    run = rollout(Scenario(11, events, start=(500, -3, 2)))
+    run = rollout(Scenario(11, events, start=(500, -3, 2)), "none")
     assert run.qpos.shape == (551, 36) and "kinematic" in run.tracker and not run.faults
     assert ground_pose(run.qpos[0]) == pytest.approx([500, -3, 2])
     assert np.abs(run.qpos - run.reference).max() < 1e-3
@@ -54,14 +54,14 @@ def test_commands_are_clamped_to_the_trackers_envelope(wbc_path):
     assert steady.measured[0] == pytest.approx(1.2, abs=0.2)
 
 
-def test_delay_changes_the_physics_repeatably(wbc_path):
+def test_delay_changes_the_physics_repeatably():
     """A physical run repeats exactly, and the scenario's delay reaches the motors."""
-    runs = [rollout(Scenario(1, delay=delay), f"wbc:{wbc_path}") for delay in (0, 0, 0.02)]
+    runs = [rollout(Scenario(1, delay=delay)) for delay in (0, 0, 0.02)]
     assert np.array_equal(runs[0].qpos, runs[1].qpos)
     assert not np.array_equal(runs[0].qpos, runs[2].qpos)
 
 
-def test_a_fall_ends_the_run(wbc_path):
+def test_a_fall_ends_the_run():
     """A robot that is knocked over gives a run up to its fall."""
-    run = rollout(Scenario(10, (Event(1, push=(-8, 0)),)), f"wbc:{wbc_path}")
+    run = rollout(Scenario(10, (Event(1, push=(-8, 0)),)))
     assert run.fell and 1 < run.duration < 3

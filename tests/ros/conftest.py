@@ -143,5 +143,5 @@ def domain(tmp_path_factory):
 def robot(tmp_path_factory):
     """A domain with a kinematic robot, which a file's tests share because it is slow to start."""
     for domain in _domain(tmp_path_factory):
-        domain.simulate("-p", "planner:max_forward:=0.8")
+        domain.simulate("--tracker", "none", "-p", "planner:max_forward:=0.8")
         yield domain

@@ -64,8 +64,9 @@ def test_joystick_needs_its_deadman(robot):
 
 def test_styles_by_button_and_by_service(robot):
     """A face button and the service both change the style, and a wrong name lists the choices."""
-    robot.publisher(Joy, "joy").publish(Joy(axes=[0.0] * 4, buttons=[0, 1, 0, 0, 0]))
-    robot.until(lambda: robot.status.get("style") == "stealth")
+    # The button is held, because a new publisher's first message can be lost.
+    pad, pressed = robot.publisher(Joy, "joy"), Joy(axes=[0.0] * 4, buttons=[0, 1, 0, 0, 0])
+    robot.until(lambda: robot.status.get("style") == "stealth", lambda: pad.publish(pressed))
     refused = call(robot, SetStyle, ros.STYLE_SERVICE, name="moonwalk")
     assert (refused.success, refused.style) == (False, "stealth")
     assert "zombie" in refused.message

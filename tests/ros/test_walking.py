@@ -19,10 +19,9 @@ rclpy.spin(node)
 """
 
 
-@pytest.mark.parametrize("physical", [True, False], ids=["wbc", "kinematic"])
-def test_walks_until_the_publisher_is_killed(domain, request, physical):
+@pytest.mark.parametrize("tracker", ["builtin", "none"])
+def test_walks_until_the_publisher_is_killed(domain, tracker):
     """A separate process's cmd_vel walks the G1, which stands still once that process is killed."""
-    tracker = f"wbc:{request.getfixturevalue('wbc_path')}" if physical else "none"
     domain.simulate("--headless", "--tracker", tracker)
     publisher = domain.start("-c", PUBLISHER)
     domain.until(lambda: domain.pose[0] > 0.7)
@@ -33,7 +32,7 @@ def test_walks_until_the_publisher_is_killed(domain, request, physical):
     domain.assert_stands_still()
     assert min(root[2] for root in domain.roots) > 0.6
     assert (domain.status["state"], domain.status["unsafe_references"]) == ("tracking", "0")
-    assert ("forward=1.2" in domain.output) == physical
+    assert ("forward=1.2" in domain.output) == (tracker == "builtin")
 
 
 def test_time_waits_for_the_planner_and_the_bridge_outlives_it(domain):

@@ -11,7 +11,7 @@ from g1_model import ros, unitree
 from g1_model.errors import InputError
 from g1_model.robot import JOINT_NAMES
 from g1_tracking_bridge import PERIOD, Bridge, State, load_tracker
-from g1_tracking_bridge.trackers import DEFAULT_TRACKER
+from g1_tracking_bridge.trackers import DEFAULT_TRACKER, TRACKER_HELP
 
 LEVELS = {State.TRACKING: DiagnosticStatus.OK, State.DAMPING: DiagnosticStatus.ERROR}
 
@@ -22,7 +22,7 @@ class BridgeNode(ros.LoopNode):
     def __init__(self) -> None:
         super().__init__("bridge")
         self._stack_id, self._odom_frame = self.stack_id(), self.odom_frame()
-        tracker = self.parameter("tracker", DEFAULT_TRACKER, "none (no physics) or wbc:PATH.")
+        tracker = self.parameter("tracker", DEFAULT_TRACKER, f"{TRACKER_HELP}.")
         self._bridge = Bridge(load_tracker(tracker))
         self._now = 0.0
         self._announced = self._bridge.state

@@ -42,6 +42,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(argv: list[str]) -> int:
+    if argv and " ".join(argv[:2]) in COMMANDS:  # A command of two words.
+        argv[:2] = [" ".join(argv[:2])]
     parser = argparse.ArgumentParser(
         prog="motionbricks", description="Motion planning for the Unitree G1."
     )
@@ -49,7 +51,7 @@ def _run(argv: list[str]) -> int:
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary)
         if argv[:1] == [name]:
-            module = import_module(f"motionbricks_bringup.commands.{name}")
+            module = import_module(f"motionbricks_bringup.commands.{name.replace(' ', '_')}")
             module.add_arguments(command)
     args = parser.parse_args(argv)
     return module.run(args)

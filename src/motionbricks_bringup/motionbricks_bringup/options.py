@@ -6,13 +6,13 @@ from pathlib import Path
 
 def add_tracker(parser: argparse.ArgumentParser) -> None:
     """Add `--tracker`."""
-    from g1_tracking_bridge.trackers import DEFAULT_TRACKER
+    from g1_tracking_bridge.trackers import DEFAULT_TRACKER, TRACKER_HELP
 
     parser.add_argument(
         "--tracker",
         default=DEFAULT_TRACKER,
         metavar="T",
-        help="none (kinematic playback, no physics) or wbc:PATH; default: %(default)s",
+        help=f"{TRACKER_HELP}; default: %(default)s",
     )
 
 

@@ -25,6 +25,7 @@ MAX_HEADING_ERROR = 0.6  # rad
 WRISTLESS = np.r_[0:19, 22:26]  # The joints whose angles the policy sees.
 _STANCE_DEPTH = 0.008  # m: a sole point this much higher is e times less likely to be planted.
 _SMOOTHING = 0.15  # The share of each tick in the running mean of the velocity error.
+_MEAN_OF_FOUR = np.full((1, 4), 0.25)
 _LEG_AXES = np.eye(4)[SKELETON.axes[:6]]
 
 
@@ -86,7 +87,7 @@ class Controller:
                 earlier,
                 feet - cues[:, CUE["feet"]],
                 lifts - floor - cues[:, CUE["lifts"]],
-                (sole_velocities[:, :, 0] + sole_velocities[:, :, 3]).reshape(count, 6) / 2,
+                (_MEAN_OF_FOUR @ sole_velocities).reshape(count, 6),
                 -floor - cues[:, CUE["height"]],
                 velocity_error,
                 self._drift,

@@ -27,9 +27,10 @@ class SymmetricMlp(nn.Module):
         mirrors = [inputs, *map(symmetry.swap, _HIDDEN), outputs]
         self._mirrors = [_tensors(mirror) for mirror in mirrors]
         sizes = pairwise([len(inputs.order), *_HIDDEN])
-        self.hidden = nn.ModuleList(nn.Linear(before, after // 2) for before, after in sizes)
+        self.halves = [nn.Linear(before, after // 2) for before, after in sizes]
+        self.hidden = nn.ModuleList(self.halves)
         self.head = nn.Linear(_HIDDEN[-1], len(outputs.order))
-        for layer in self.hidden:
+        for layer in self.halves:
             nn.init.orthogonal_(layer.weight, 1.2)
         nn.init.zeros_(self.head.weight)
         nn.init.zeros_(self.head.bias)
@@ -37,7 +38,7 @@ class SymmetricMlp(nn.Module):
     def layers(self) -> Layers:
         """The weights and biases of the plain perceptron that this one equals."""
         layers = []
-        for layer, (order, signs) in zip(self.hidden, self._mirrors, strict=False):
+        for layer, (order, signs) in zip(self.halves, self._mirrors, strict=False):
             twin = layer.weight.index_select(1, order) * signs
             layers.append((torch.cat([layer.weight, twin]), layer.bias.repeat(2)))
         (swap, _), (order, signs) = self._mirrors[-2:]

@@ -68,7 +68,9 @@ def collect(agent: Agent, environment: Environment, noise: float, discount: floa
     gains = torch.from_numpy(advantages[:-1]).flatten()
     reward, falls, _, velocity_error = np.mean(outcomes, axis=(0, 2)).tolist()
     return Experience(
-        *map(torch.cat, (states, means, actions)),
+        states=torch.cat(states),
+        means=torch.cat(means),
+        actions=torch.cat(actions),
         advantages=(gains - gains.mean()) / (gains.std() + 1e-6),
         returns=(gains + torch.from_numpy(np.concatenate(values[:-1]))) / _VALUE_SCALE,
         figures={
@@ -117,8 +119,8 @@ class Learner:
 
 def _optimisers(net: SymmetricMlp) -> list[torch.optim.Optimizer]:
     """Muon for the hidden layers' matrices, and Adam for the rest."""
-    matrices = [layer.weight for layer in net.hidden]
-    others = [*(layer.bias for layer in net.hidden), *net.head.parameters()]
+    matrices = [layer.weight for layer in net.halves]
+    others = [*(layer.bias for layer in net.halves), *net.head.parameters()]
     return [
         torch.optim.Muon(
             matrices, _CRITIC_RATE, weight_decay=0.01, momentum=0.9, ns_steps=4,

@@ -71,7 +71,7 @@ def drives(backbone: Backbone, minutes: float, rng: np.random.Generator) -> Iter
         planner = Planner(backbone, seed=int(rng.integers(2**31)))
         command: Array | None = np.zeros(3)
         styled, jogs, change = rng.random() < 0.4, rng.random() < 0.2, rng.uniform(0.3, 1.5)
-        pieces = []
+        pieces: list[Take] = []
         for now in np.arange(_DRIVE_PLANS) * _TICKS_PER_PLAN * PERIOD:
             if pieces:
                 planner.observe_odometry(ground_pose(pieces[-1][0][-1]), now)

@@ -15,7 +15,7 @@ from motionbricks_training.tracker.ppo import HORIZON, Learner, collect
 from motionbricks_training.tracker.references import References
 from motionbricks_training.tracker.weights import WEIGHTS_FILE, load_agent, save_agent
 
-_UPDATES_PER_DRAW = 200  # Then the robots are drawn anew.
+_UPDATES_PER_DRAW = 150  # Then the robots are drawn anew.
 _CHECKPOINT_SECONDS = 20.0
 
 # Each setting at these shares of a run from scratch, with straight lines between.
@@ -25,7 +25,6 @@ _KL = (0.05, 0.04, 0.035, 0.025, 0.006)
 _DISCOUNT = (0.95, 0.97, 0.98, 0.985, 0.985)
 _DIFFICULTY = (0.0, 0.5, 1.0, 1.0, 1.0)
 _COARSE_UNTIL = 0.3  # Until then, a tick is one step of physics and the normalisation adapts.
-_FINE_FROM = 0.9
 FINE_TUNING_START = 0.55
 
 
@@ -39,7 +38,7 @@ class TrackerCfg:
         start: How far into the schedule to begin: 0, or `FINE_TUNING_START` for a trained agent.
     """
 
-    samples: int = 80_000_000
+    samples: int = 40_000_000
     robots: int = 512
     seed: int = 0
     start: float = 0.0
@@ -79,7 +78,7 @@ def train(
             for values in (_NOISE, _KL, _DISCOUNT, _DIFFICULTY)
         )
         if update % _UPDATES_PER_DRAW == 0:
-            substeps = 1 if progress < _COARSE_UNTIL else 2 if progress < _FINE_FROM else 4
+            substeps = 1 if progress < _COARSE_UNTIL else 2
             environment = Environment(references, cfg.robots, substeps, difficulty, rng)
         if progress < _COARSE_UNTIL:
             share = max(0.005, 1 / (1 + done / batch_size))

@@ -40,7 +40,7 @@ class Trials:
     Attributes:
         tracker: As for `load_tracker`.
         model: The backbone; None is the shipped one.
-        share: Of each trial's full length or count. All of them take about ten minutes.
+        share: Of each trial's full length or count. All of them take about 15 minutes.
     """
 
     tracker: str
@@ -66,7 +66,7 @@ class Trials:
             run = self._run(Scenario(8, (Event(0.5, command),), delay=DELAY))
             if not run.fell:
                 error = steady_velocities(run)[-1].measured - command
-                within += (abs(error) <= np.maximum(0.1 * np.abs(command), 0.1)).all()
+                within += all(abs(error) <= np.maximum(0.1 * np.abs(command), 0.1))
         distances = []
         for stop in 4 + np.arange(self._count(9)) / 10:  # At every phase of a stride.
             events = Event(0, (1.2, 0, 0)), Event(stop, (0, 0, 0))
