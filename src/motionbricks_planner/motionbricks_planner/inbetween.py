@@ -105,7 +105,8 @@ class Inbetween:
         qpos[:END_FRAMES] = self._context
         for frame, pose in self._poses.items():
             qpos[frame] = pose
-        feet, pinned = targets.place_feet(foot_transforms(qpos))
+        made = foot_transforms(qpos)
+        feet, pinned = targets.place_feet(made)
         prints = fp.to_footprints(feet)
         qpos = targets.lean(qpos)
         # Motion from elsewhere often stands a little above or below the floor.
@@ -113,7 +114,8 @@ class Inbetween:
         floor *= floor < 0.04
         prints[..., fp.HEIGHT] -= floor
         qpos[:, 2] -= floor
-        contacts = contacts & np.repeat(prints[..., fp.HEIGHT] < 0.06, 2, axis=1)
+        lifted = (prints[..., fp.HEIGHT] > 0.06) | ((feet - made)[..., 2, 3] > 0.005)
+        contacts = contacts & ~np.repeat(lifted, 2, axis=1)
         qpos = stand_on(qpos, lock_feet(prints, contacts, pinned, 0.04), fixed, 0.652, 3)
         qpos[:, 2] += floor
         return targets.checked(targets.place_hands(qpos))

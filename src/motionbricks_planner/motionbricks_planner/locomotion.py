@@ -76,7 +76,7 @@ class Arrival:
         return cls(in_world(now["path"], coast), seam + moving, seam + PLAN_FRAMES)
 
     def again(self, seam: int) -> "Arrival":
-        """Step once more with each foot, on the spot, from the frame `seam`."""
+        """Take one more step with each foot, from the frame `seam`."""
         return Arrival(self.pose, seam + TWO_STEPS, seam + PLAN_FRAMES, self.tries - 1)
 
     def same_as(self, other: object) -> bool:

@@ -155,7 +155,6 @@ class Planner:
         self._timeline = Timeline(frame, frames)
         self._intent: Drive | Arrival = Arrival(pose, frame - PLAN_FRAMES, frame)
         self._planned_seam, self._planned_style = frame, self.style
-        self._checked_end = frame  # The end of the last arrival whose stance was checked.
 
     def _recover_from_gap(self, now: float, present: int) -> None:
         """After a stall or a jump of the clock the bridge has stopped the robot, so begin anew."""
@@ -193,10 +192,9 @@ class Planner:
             return Arrival.stopping(frame, seam)
         if self.style is not self._planned_style:
             return replace(arrival, end=seam + PLAN_FRAMES)
-        if arrival.tries and seam >= arrival.end > self._checked_end:
-            self._checked_end = arrival.end
-            if stance_error(frame["qpos"]) > _UNEVEN:
-                return arrival.again(seam)
+        ending = self._timeline.at(arrival.end)["qpos"]
+        if arrival.tries and seam < arrival.end and stance_error(ending) > _UNEVEN:
+            return arrival.again(seam)
         return arrival
 
     def _observe_goal(self, goal: Goal, now: float, standing: bool) -> None:
