@@ -32,7 +32,6 @@ SPEED_LIMITS = np.array(MODEL.velocityLimit)  # [29] rad/s
 # Slices of the 29 joints. Left comes before right.
 LEGS = slice(0, 12)
 WAIST = slice(12, 15)
-ARMS = slice(15, 29)
 
 TORSO_LINK = LINK_NAMES.index("torso_link")
 FOOT_LINKS = [LINK_NAMES.index(f"{side}_ankle_roll_link") for side in ("left", "right")]

@@ -74,7 +74,7 @@ def train(
 
     Args:
         net: The networks, new or to be fine-tuned.
-        dataset: A folder from `build_dataset`.
+        dataset: A folder from `prepare`.
         run: The run's folder.
         cfg: The schedule.
         report: Called after each update with the number done and the losses.
@@ -85,7 +85,8 @@ def train(
     table = FrameTable(dataset)
     limbs = Limbs(table.robot, device)
     optimisers = _optimisers(net.to(device).train())
-    first = _resume(run / "checkpoint.pt", net, optimisers)
+    origin = json.dumps([asdict(net.cfg), str(table.robot["key"]), cfg.tokenizer_share])
+    first = _resume(run / "checkpoint.pt", origin, net, optimisers)
     objective: nn.Module = Objective(net, limbs)
     if dist.is_initialized():
         objective = nn.parallel.DistributedDataParallel(objective, find_unused_parameters=True)
@@ -109,7 +110,7 @@ def train(
             optimiser.step()
         done = step + 1
         if rank == 0 and (done == cfg.steps or time.monotonic() - saved > cfg.checkpoint_seconds):
-            _checkpoint(run, done, net, optimisers)
+            _checkpoint(run, origin, done, net, optimisers)
             saved = time.monotonic()
         report(done, {name: loss.item() for name, loss in losses.items()})
 
@@ -130,12 +131,12 @@ def _optimisers(net: BackboneNet) -> list[torch.optim.Optimizer]:
 
 
 def _checkpoint(
-    run: Path, step: int, net: BackboneNet, optimisers: list[torch.optim.Optimizer]
+    run: Path, origin: str, step: int, net: BackboneNet, optimisers: list[torch.optim.Optimizer]
 ) -> None:
     save_weights(net, run / "weights.npz")
     state = {
         "version": CHECKPOINT_VERSION,
-        "config": json.dumps(asdict(net.cfg)),
+        "origin": origin,
         "step": step,
         "net": net.state_dict(),
         "optimisers": [optimiser.state_dict() for optimiser in optimisers],
@@ -144,13 +145,21 @@ def _checkpoint(
         torch.save(state, path)
 
 
-def _resume(path: Path, net: BackboneNet, optimisers: list[torch.optim.Optimizer]) -> int:
+def _resume(
+    path: Path, origin: str, net: BackboneNet, optimisers: list[torch.optim.Optimizer]
+) -> int:
     """Restore a checkpoint, if there is one, and return the number of steps done."""
     if not path.exists():
         return 0
-    state = torch.load(path, map_location="cpu", weights_only=True)
-    if (state["version"], state["config"]) != (CHECKPOINT_VERSION, json.dumps(asdict(net.cfg))):
-        raise InputError(f"{path} is from another preset or release; train in another folder")
+    try:
+        state = torch.load(path, map_location="cpu", weights_only=True)
+    except Exception as error:  # A damaged file raises errors with no narrower base class.
+        raise InputError(f"cannot resume from {path}: {error}") from error
+    if (state.get("version"), state.get("origin")) != (CHECKPOINT_VERSION, origin):
+        raise InputError(
+            f"{path} is from other clips, other settings or another release; train in another "
+            f"folder, with --fine-tune {path.parent} to go on from its weights"
+        )
     net.load_state_dict(state["net"])
     for optimiser, saved in zip(optimisers, state["optimisers"], strict=True):
         optimiser.load_state_dict(saved)

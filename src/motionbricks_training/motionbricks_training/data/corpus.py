@@ -104,6 +104,7 @@ def load_corpus(folder: Path, run: Path) -> list[Recording]:
         path
         for path in folder.rglob("*")
         if path.suffix.lower() in _SUFFIXES
+        and path.is_file()
         and path != manifest
         and run.resolve() not in path.resolve().parents
     )
