@@ -40,7 +40,7 @@ class Trials:
     Attributes:
         tracker: As for `load_tracker`.
         model: The backbone; None is the shipped one.
-        share: Of each trial's full length or count. All of them take about 15 minutes.
+        share: Of each trial's full length or count. All of them take about 20 minutes.
     """
 
     tracker: str
@@ -102,11 +102,13 @@ class Trials:
             poses.append(simulator.qpos)
             torques.append(LowState.from_bytes(state).tau[_ANKLES])
         qpos = np.array(poses)
-        lifted = sole_points(qpos)[..., 2].min(axis=2) > _STEP_HEIGHT
+        soles = sole_points(qpos)
+        lifted = soles[..., 2].min(axis=2) > _STEP_HEIGHT
         return {
             "standing_minutes": simulator.time / 60,
             "standing_steps": (lifted[1:] & ~lifted[:-1]).sum(),
             "standing_drift_cm": 100 * np.linalg.norm(qpos[:, :2], axis=1).max(),
+            "standing_foot_creep_cm": 100 * np.linalg.norm(soles - soles[0], axis=-1).max(),
             "standing_ankle_n_m": np.sqrt(np.mean(np.square(torques), axis=0)).max(),
         }
 
