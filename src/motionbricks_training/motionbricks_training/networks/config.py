@@ -40,7 +40,8 @@ class BackboneCfg:
     def from_dict(cls, fields: dict[str, Any]) -> "BackboneCfg":
         """The inverse of `dataclasses.asdict`."""
         stacks = {name: StackCfg(**size) for name, size in fields.items() if isinstance(size, dict)}
-        return cls(**(fields | stacks))
+        arguments: dict[str, Any] = {**fields, **stacks}
+        return cls(**arguments)
 
 
 PRESETS = {
