@@ -12,6 +12,9 @@ from motionbricks_training.data.build import prepare
 from motionbricks_training.networks.backbone import BackboneNet
 from motionbricks_training.networks.config import BackboneCfg, StackCfg
 
+# On a busy machine, threads that wait for each other make small networks many times slower.
+torch.set_num_threads(1)
+
 
 @pytest.fixture(scope="session")
 def corpus(tmp_path_factory):
