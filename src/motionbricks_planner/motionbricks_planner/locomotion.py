@@ -133,6 +133,13 @@ def keyframes(past: Array, future: Array, style: Style, stance: Array | None) ->
     for group in ("path", "velocity", "posture"):
         chosen = keys[keys > 7] if group == "posture" else keys
         request.set(group, chosen + END_FRAMES - 1, future[group][chosen])
+    if stance is None:
+        # Under frequent replans the pelvis cuts inside a turn and loses speed, so the keyframes
+        # move out by as much as it has lately been off its path.
+        off = rotate_xy(past["path"][:, :2] - past["qpos"][:, :2], -past["path"][:, 2]).mean(axis=0)
+        aimed = future["path"][keys]
+        aimed[:, :2] += rotate_xy(off, aimed[:, 2])
+        request.set("path", keys + END_FRAMES - 1, aimed)
     decided = np.flatnonzero(np.isfinite(future["stepping"][1:])) + 1
     request.set("stepping", decided + END_FRAMES - 1, future["stepping"][decided, None])
     lift_off = int(np.argmax(future["stepping"] == 1))
