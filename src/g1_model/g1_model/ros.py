@@ -5,6 +5,7 @@ import math
 import re
 import signal
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -264,16 +265,18 @@ class LoopNode(StackNode):
             executor.spin_once(timeout_sec=0)
 
 
-def interrupt_on_signals() -> None:
-    """Raise `KeyboardInterrupt` at the first SIGINT or SIGTERM, and let no other upset the exit."""
-    first = iter([True])
+def interrupt_on_signals() -> threading.Event:
+    """Raise `KeyboardInterrupt` at the first SIGINT or SIGTERM, which sets the returned event."""
+    interrupted = threading.Event()
 
     def interrupt(*_: object) -> None:
-        if next(first, False):
+        if not interrupted.is_set():  # A second signal would upset the exit.
+            interrupted.set()
             raise KeyboardInterrupt
 
     signal.signal(signal.SIGINT, interrupt)
     signal.signal(signal.SIGTERM, interrupt)
+    return interrupted
 
 
 def run_node(node_class: Callable[[], StackNode]) -> None:
@@ -281,12 +284,16 @@ def run_node(node_class: Callable[[], StackNode]) -> None:
     # rclpy's own handlers would invalidate the context in the middle of a callback.
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     node = None
+    interrupted = interrupt_on_signals()
     try:
-        interrupt_on_signals()
         node = node_class()
         node.spin()
     except KeyboardInterrupt:
         pass
+    except (RuntimeError, SystemError):
+        # An interrupt inside rclpy's message conversion comes out as one of these.
+        if not interrupted.is_set():
+            raise
     except MotionBricksError as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2)
