@@ -8,11 +8,10 @@ from g1_model.footprints import GROUND, HEIGHT, PITCH, ROLL, XY, YAW, to_footpri
 from g1_model.ik import solve_legs
 from g1_model.kinematics import foot_transforms, pelvis_transforms, transform_points
 from g1_model.pose import rotate_xy, wrap_angle
-from g1_model.robot import SOLE_POINTS
+from g1_model.robot import HIP_POINTS, SOLE_POINTS
 
 CLEARANCE = 0.055  # m. Trackers trip on lower swings.
 _MAX_TWIST = 0.6  # rad that a locked foot may differ from the motion's; beyond it, it pivots.
-_HIPS = np.array([[0, 0.1185, -0.1027], [0, -0.1185, -0.1027]])  # m, in the pelvis
 
 
 def runs(flags: Array) -> list[tuple[int, int]]:
@@ -167,7 +166,7 @@ def stand_on(
     if fixed is None:
         fixed = np.zeros(len(qpos), bool)
     feet = to_transforms(prints)
-    legs = transform_points(pelvis_transforms(qpos), _HIPS) - feet[..., :3, 3]
+    legs = transform_points(pelvis_transforms(qpos), HIP_POINTS) - feet[..., :3, 3]
     room = np.sqrt(np.maximum(leg_length**2 - (legs[..., XY] ** 2).sum(axis=-1), 0.2))
     excess = np.maximum(legs[..., 2] - room, 0).max(axis=1)
     result = qpos.copy()

@@ -15,6 +15,7 @@ from g1_model.kinematics import foot_transforms, link_transforms, pelvis_transfo
 from g1_model.motion import FPS, Motion
 from g1_model.pose import assemble, heading, within_limits, wrap_angle
 from g1_model.robot import (
+    HIP_POINTS,
     JOINT_NAMES,
     LINK_NAMES,
     LOWER_LIMITS,
@@ -25,7 +26,6 @@ from g1_model.robot import (
 
 # The G1's proportions, m.
 _LEG, _UPPER_ARM, _FOREARM = 0.654, 0.185, 0.185
-_PELVIS_ABOVE_HIPS = 0.1027
 _EXTRA_WIDTH = 0.035  # Its hips are wider than a human's of that height.
 _MIN_WIDTH = 0.165  # Between feet that are side by side.
 _BODY_RADII = np.array([0.16, 0.225])  # Wrists stay outside this ellipse round the trunk.
@@ -123,7 +123,7 @@ def _pose_trunk(body: Landmarks, scale: float) -> Array:
     joints = np.tile(STANCE_JOINTS, (len(hips), 1))
     waist = Rotation.from_matrix(pelvis.swapaxes(1, 2) @ torso).as_euler("ZXY")
     joints[:, WAIST] = np.clip(waist, LOWER_LIMITS[WAIST], UPPER_LIMITS[WAIST])
-    position = hips * scale + pelvis[..., 2] * _PELVIS_ABOVE_HIPS
+    position = hips * scale - pelvis[..., 2] * HIP_POINTS[0, 2]
     return assemble(position, Rotation.from_matrix(pelvis), joints)
 
 
@@ -165,7 +165,7 @@ def _human_footprints(body: Landmarks, scale: float) -> Array:
 def _guess_legs(qpos: Array, prints: Array) -> Array:
     """Leg angles near the solution, so that IK bends each knee the right way."""
     feet = np.linalg.inv(pelvis_transforms(qpos))[:, None] @ fp.to_transforms(prints)
-    leg = feet[..., :3, 3] - [[0, 0.1185, -_PELVIS_ABOVE_HIPS], [0, -0.1185, -_PELVIS_ABOVE_HIPS]]
+    leg = feet[..., :3, 3] - HIP_POINTS
     half_knee = np.arccos(np.minimum(np.linalg.norm(leg, axis=-1) / _LEG, 0.97))
     hip = np.arctan2(-leg[..., 0], -leg[..., 2]) - half_knee
     result = qpos.copy()

@@ -37,6 +37,9 @@ TORSO_LINK = LINK_NAMES.index("torso_link")
 FOOT_LINKS = [LINK_NAMES.index(f"{side}_ankle_roll_link") for side in ("left", "right")]
 HAND_LINKS = [LINK_NAMES.index(f"{side}_wrist_yaw_link") for side in ("left", "right")]
 
+# [2, 3] m in the pelvis: where each leg hangs from, above its ankle in an even stance.
+HIP_POINTS = np.array([[0, 0.1185, -0.1027], [0, -0.1185, -0.1027]])
+
 # [4, 3] m in an ankle roll link: two at the heel, then two at the toe.
 SOLE_POINTS = np.array(
     [[-0.05, 0.025, -0.035], [-0.05, -0.025, -0.035], [0.12, 0.03, -0.035], [0.12, -0.03, -0.035]]

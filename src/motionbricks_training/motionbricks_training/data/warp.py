@@ -19,12 +19,13 @@ from g1_model.layout import POSTURE_COLUMNS
 from g1_model.motion import FPS
 from g1_model.pose import wrap_angle
 from g1_model.retarget import plant
+from g1_model.robot import HIP_POINTS
 from motionbricks_planner.features import in_world, join_pose, seen_from, split_pose
 from motionbricks_planner.spring import critically_damped, integrate_path
 from motionbricks_planner.style import PLAIN_POSTURE
 from motionbricks_training.data.corpus import Clip, find_faults, good_frames
 
-_EVEN_STANCE = np.array([[0, 0.1185, 0], [0, -0.1185, 0]])
+_EVEN_STANCE = HIP_POINTS * [1, 1, 0]  # Each foot's ground pose beside the path.
 _SEGMENT_FRAMES = 330
 _GRAVITY = 9.81
 
