@@ -10,6 +10,10 @@ find_package(std_msgs REQUIRED)
 
 rosidl_generate_interfaces(${PROJECT_NAME}
   action/GoTo.action
+  action/Interact.action
+  msg/BridgeState.msg
+  msg/Object.msg
+  msg/ObjectArray.msg
   msg/ReferenceMotion.msg
   srv/SetStyle.srv
   DEPENDENCIES action_msgs builtin_interfaces geometry_msgs std_msgs
