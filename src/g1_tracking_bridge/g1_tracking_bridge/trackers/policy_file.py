@@ -5,6 +5,7 @@ from pathlib import Path
 import onnxruntime
 
 from g1_model.errors import InputError
+from g1_model.onnx_files import open_session
 
 
 def load_policy(
@@ -20,16 +21,7 @@ def load_policy(
     """
     if not path.is_file():
         raise InputError(f"the {name} policy {path} is not a file; expected {source}")
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
-    try:
-        with path.open("rb") as file:
-            is_pointer = file.read(23) == b"version https://git-lfs"
-        if is_pointer:
-            raise ValueError("it is a Git LFS pointer; run `git lfs pull` in its repository")
-        session = onnxruntime.InferenceSession(str(path), options, ["CPUExecutionProvider"])
-    except Exception as error:  # ONNX Runtime's errors share no other base class.
-        raise InputError(f"cannot load the {name} policy {path}: {error}") from error
+    session = open_session(path)
     ends = [*session.get_inputs(), *session.get_outputs()]
     found = [(tensor.name, tensor.shape[1:], tensor.type) for tensor in ends]
     expected = [(tensor, [width], "tensor(float)") for tensor, width in tensors.items()]
