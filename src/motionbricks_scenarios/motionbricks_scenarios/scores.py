@@ -62,15 +62,25 @@ def response_times(run: Run, since: float = 0.0) -> list[float]:
     It is infinite where the next command, or the end, came first. A step in several components
     is measured along its own direction.
     """
-    velocity = uniform_filter1d(_body_velocity(run), round(STEP_TIME * run.fps), axis=0)
-    times = []
+    return [delay for _, delay in responses(run, since)]
+
+
+def responses(run: Run, since: float = 0.0) -> list[tuple[float, float]]:
+    """When each step of `response_times` came, and its response, both in s."""
+    velocity, found = step_velocity(run), []
     for begin, end in _commands(run):
         before = run.command[begin - 1] if begin else np.zeros(3)
         step = run.command[begin] - before
         if begin >= round(since * run.fps) and np.abs(step).max() >= MIN_COMMAND_STEP:
             made = (velocity[begin:end] - before) @ step >= 0.63 * (step @ step)
-            times.append(float(made.argmax() / run.fps) if made.any() else np.inf)
-    return times
+            delay = float(made.argmax() / run.fps) if made.any() else np.inf
+            found.append((begin / run.fps, delay))
+    return found
+
+
+def step_velocity(run: Run) -> Array:
+    """`[T, 3]` forward, left (m/s) and yaw rate (rad/s) of the pelvis, averaged over one step."""
+    return uniform_filter1d(_body_velocity(run), round(STEP_TIME * run.fps), axis=0)
 
 
 def summary(run: Run) -> str:
@@ -89,7 +99,7 @@ def summary(run: Run) -> str:
     if times := response_times(run):
         lines.append(f"response: {np.median(times):.2f} s (median of {len(times)} steps)")
     if run.faults:
-        lines.append(f"bridge faults: {len(run.faults)}; the first at {run.faults[0]}")
+        lines.append(f"faults: {len(run.faults)}; the first at {run.faults[0]}")
     return "\n".join(lines)
 
 
