@@ -15,8 +15,8 @@ from motionbricks_planner.style import Style
 from motionbricks_planner.timeline import FRAME
 
 PLAN_FRAMES = 48  # After the seam.
-_DAMPING = 6.5  # 1/s. The spring makes 63 % of a step in 0.33 s.
-_MAX_STRETCH = np.array([2.2, 1.0, 3.0])  # m/s, m/s and rad/s; it bounds the acceleration.
+_DAMPING = 8.0  # 1/s. The spring makes 63 % of a step in 0.27 s.
+_MAX_STRETCH = np.array([1.5, 0.8, 2.4])  # m/s, m/s and rad/s; it bounds the acceleration.
 _SAME_COMMAND = 0.01  # m/s or rad/s
 _POSTURE_SECONDS = 0.35
 _KEYFRAME_SPACING = 8
@@ -33,7 +33,7 @@ class Drive:
 
     @classmethod
     def towards(cls, now: np.void, command: Array) -> "Drive":
-        """The command, or as much of it as the timeline frame `now` can safely take on."""
+        """As much of the command as a physical robot at the timeline frame `now` can take on."""
         return cls(np.clip(command, now["velocity"] - _MAX_STRETCH, now["velocity"] + _MAX_STRETCH))
 
     def same_as(self, other: object) -> bool:

@@ -82,6 +82,7 @@ class PlannerNode(ros.StackNode):
                 "goal_yaw_tolerance", cfg.goal_yaw_tolerance, "The same, rad.", (0.01, 3.2)
             ),
             style_dir=Path(style_dir) if style_dir else None,
+            tracker=read("tracker", cfg.tracker, "What follows the motion, as in --tracker."),
         )
 
     def _now(self) -> float:

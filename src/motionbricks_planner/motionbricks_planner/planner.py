@@ -27,6 +27,7 @@ from motionbricks_planner.style_files import load_styles
 from motionbricks_planner.timeline import FRAME, Timeline
 
 LEAD = 0.1  # s of the future that a replan leaves alone, because it may have been played.
+KINEMATIC = "none"
 _REPLAN_FRAMES = 8  # A plan is replaced after so many, which leaves 1.3 s ahead at the least.
 _SHORTEST_PLAN = 16
 _TEMPERATURE = 0.1  # Low: the likeliest gait is the easiest to track.
@@ -46,6 +47,8 @@ class PlannerCfg:
         command_timeout: A velocity that is not repeated within this time stops the robot, s.
         goal_tolerance: How near a goal counts as reached, m; `goal_yaw_tolerance` in rad.
         style_dir: A folder of more styles.
+        tracker: What follows the motion, as `--tracker` names it. Under any but `none`,
+            accelerations are bounded.
     """
 
     limits: VelocityLimits = field(default_factory=VelocityLimits)
@@ -53,6 +56,7 @@ class PlannerCfg:
     goal_tolerance: float = 0.02
     goal_yaw_tolerance: float = 0.05
     style_dir: str | Path | None = None
+    tracker: str = "builtin"
 
     def __post_init__(self) -> None:
         for name in ("command_timeout", "goal_tolerance", "goal_yaw_tolerance"):
@@ -185,7 +189,8 @@ class Planner:
             self.velocity = self.limits.clamp(self._command)
         if (np.abs(self.velocity) > _DEAD_ZONE).any():
             self._arriving_at = None
-            return Drive.towards(frame, self.velocity)
+            physical = self.cfg.tracker != KINEMATIC
+            return Drive.towards(frame, self.velocity) if physical else Drive(self.velocity)
         cancelled = self._arriving_at is not self._goal
         if arrival is None or (cancelled and seam < arrival.still):
             self._arriving_at = None

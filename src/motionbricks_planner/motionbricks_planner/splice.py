@@ -5,15 +5,17 @@ import numpy as np
 from g1_model import footprints as fp
 from g1_model.arrays import Array
 from g1_model.footing import keep_apart, lock_feet, stand_on
-from g1_model.kinematics import foot_transforms
+from g1_model.kinematics import foot_transforms, sole_points
 from g1_model.layout import END_FRAMES
-from g1_model.pose import heading, within_limits
+from g1_model.pose import heading, interpolate, within_limits
 
 # The new plan's share in each frame after the seam. It starts flat, so speeds do not jump.
 _FADE_IN = np.array([0.12, 0.4, 0.72, 0.93])[:, None]
 _CLEARANCE = 0.05  # m
 _MIN_WIDTH = 0.13  # m
 _LEG_LENGTH = 0.642  # m. A straighter knee snaps at touch-down.
+_FAST_LEG = 0.3  # rad a frame
+_GRAZE = 0.002  # m that a sole may dip.
 _JOGGING_SPEED = 1.45  # m/s, from which both feet may be in the air.
 
 
@@ -59,7 +61,20 @@ def splice(past: Array, old: Array, new: Array, ends_in_stance: bool) -> None:
     tail = slice(seam - 1, None)
     _leave_and_land_upright(prints[tail, :, fp.GROUND], planted[tail])
     qpos = stand_on(qpos[tail], prints[tail], np.arange(len(qpos) - seam + 1) == 0, _LEG_LENGTH, 2)
-    new["qpos"], new["contacts"] = within_limits(qpos)[1:], contacts[seam:]
+    new["qpos"], new["contacts"] = _above_floor(within_limits(qpos))[1:], contacts[seam:]
+
+
+def _above_floor(qpos: Array) -> Array:
+    """Raise all but the first of `[T, 36]` where a fast leg dips, at frames or between them."""
+    fast = np.flatnonzero(np.abs(np.diff(qpos[:, 7:19], axis=0)).max(axis=1) > _FAST_LEG)
+    if len(fast):
+        samples = interpolate(qpos, np.concatenate([fast + 0.5, fast + 1]))
+        between, after = np.split(-sole_points(samples)[..., 2].min(axis=(1, 2)) - _GRAZE, 2)
+        rise = np.zeros(len(qpos))
+        rise[fast] = between.clip(min=0)
+        rise[fast + 1] = np.max([rise[fast + 1], between * (1 + (fast == 0)), after], axis=0)
+        qpos[1:, 2] += rise[1:]
+    return qpos
 
 
 def _without_flicker(planted: Array, seam: int) -> Array:

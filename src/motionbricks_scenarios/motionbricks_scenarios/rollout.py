@@ -67,7 +67,7 @@ class _Stack:
     def __init__(self, scenario: Scenario, tracker: str, seed: int, model: str | Path | None):
         self.bridge = Bridge(load_tracker(tracker))
         self.simulator = Simulator(scenario.start, scenario.delay)
-        cfg = PlannerCfg(VelocityLimits(*self.bridge.tracker.envelope))
+        cfg = PlannerCfg(VelocityLimits(*self.bridge.tracker.envelope), tracker=tracker)
         if not self.bridge.tracker.kinematic:
             cfg = replace(cfg, **PHYSICAL_TOLERANCES)  # type: ignore[arg-type]
         self.planner = Planner(Backbone.load(model), cfg, scenario.start, seed)
