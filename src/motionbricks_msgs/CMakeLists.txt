@@ -11,7 +11,9 @@ find_package(std_msgs REQUIRED)
 rosidl_generate_interfaces(${PROJECT_NAME}
   action/GoTo.action
   action/Interact.action
+  action/Play.action
   msg/BridgeState.msg
+  msg/Command.msg
   msg/Object.msg
   msg/ObjectArray.msg
   msg/ReferenceMotion.msg

@@ -8,8 +8,13 @@ string state
 # Why the robot is not following the planner. Empty while it is.
 string reason
 
-# The tracker's label.
+# Whether the bridge follows the planner, or will at its next good reference. While it is false,
+# the planner takes no commands.
+bool armed
+
+# The tracker's label, and what loads it, such as wbc:PATH.
 string tracker
+string tracker_spec
 
 string stack_id
 bool simulated
