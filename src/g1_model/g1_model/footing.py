@@ -1,21 +1,17 @@
 """Contact clean-up at 30 fps: planted feet stay put, and swinging feet clear the floor."""
 
 import numpy as np
-from scipy.ndimage import correlate1d, maximum_filter1d
+from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 
-from g1_model import _native
 from g1_model.arrays import Array
-from g1_model.footprints import ROLL, XY, YAW, to_footprints, to_transforms
+from g1_model.footprints import GROUND, HEIGHT, PITCH, ROLL, XY, YAW, to_footprints, to_transforms
 from g1_model.ik import solve_legs
 from g1_model.kinematics import foot_transforms, pelvis_transforms, transform_points
 from g1_model.pose import rotate_xy, wrap_angle
 from g1_model.robot import HIP_POINTS, SOLE_POINTS
 
 CLEARANCE = 0.055  # m. Trackers trip on lower swings.
-_SOLE_COLUMNS = np.vstack([SOLE_POINTS.T, np.ones(4)])  # [4, point], homogeneous
-_NOTICEABLE = 0.003  # m by which feet may be too close.
-_BELL = np.exp(-(np.arange(-8, 9) ** 2) / 8)  # A Gaussian of 2 frames.
-_BELL /= _BELL.sum()
+_MAX_TWIST = 0.6  # rad that a locked foot may differ from the motion's; beyond it, it pivots.
 
 
 def runs(flags: Array) -> list[tuple[int, int]]:
@@ -39,12 +35,11 @@ def lock_feet(
     """
     if fixed is None:
         fixed = np.zeros((len(prints), 2), bool)
-    feet = np.array(prints.swapaxes(0, 1), float, order="C")
-    heel_and_toe = np.ascontiguousarray(contacts.reshape(-1, 2, 2).swapaxes(0, 1), bool)
-    held = np.ascontiguousarray(fixed.T, bool)
-    for side in range(2):
-        _native.lock_foot(heel_and_toe[side], held[side], feet[side], clearance)
-    return feet.swapaxes(0, 1).copy()
+    feet = [
+        _lock_foot(prints[:, side], heel, toe, fixed[:, side], clearance)
+        for side, (heel, toe) in enumerate(contacts.T.reshape(2, 2, -1))
+    ]
+    return np.stack(feet, axis=1)
 
 
 def outwards(yaw: Array, distance: Array) -> Array:
@@ -67,12 +62,14 @@ def keep_apart(prints: Array, yaw: Array, width: float, fixed: Array | None = No
     frames = np.array([yaw, right[:, YAW] + splay / 2])
     ahead, gap = rotate_xy(left[:, XY] - right[:, XY], -frames).T
     # Turning the feet brings either their toes or their heels together.
-    lack = width - gap + np.maximum(-0.13 * splay, 0.05 * splay)[:, None]
-    lack = (lack.clip(0, 0.1) * np.exp(-np.square(np.square(ahead / 0.3)))).max(axis=1)
-    if lack.max() < _NOTICEABLE:
-        return prints
-    share = 0.5 if fixed is None else np.array([_freedom(side, 3) for side in fixed.T]).T[..., None]
-    if (lack[:, None, None] * share).max() < _NOTICEABLE:
+    gap = gap - np.maximum(-0.13 * splay, 0.05 * splay)[:, None]
+    lack = (np.clip(width - gap, 0, 0.1) * np.exp(-((ahead / 0.3) ** 4))).max(axis=1)
+    share = (
+        0.5
+        if fixed is None
+        else np.stack([_freedom(side, 3) for side in fixed.T], axis=1)[..., None]
+    )
+    if (lack[:, None, None] * share).max() < 0.003:
         return prints
     result = prints.copy()
     result[..., XY] += share * outwards(yaw, _envelope(lack))
@@ -81,21 +78,72 @@ def keep_apart(prints: Array, yaw: Array, width: float, fixed: Array | None = No
 
 def _envelope(values: Array) -> Array:
     """`[T]` a smooth curve over the peaks of `values`."""
-    return correlate1d(maximum_filter1d(values, 7), _BELL, mode="nearest")
+    return gaussian_filter1d(maximum_filter1d(values, 7), 2, mode="nearest")
+
+
+def _lock_foot(foot: Array, heel: Array, toe: Array, fixed: Array, clearance: float) -> Array:
+    frames, planted = np.arange(len(foot)), heel | toe
+    known = planted | fixed
+    if not known.any():
+        return foot
+    change = np.zeros_like(foot)
+    for start, stop in runs(planted):
+        stance, pins = foot[start:stop, GROUND], np.flatnonzero(fixed[start:stop])
+        if len(pins):
+            span = frames[: stop - start]
+            held = np.stack([np.interp(span, pins, axis) for axis in stance[pins].T], axis=1)
+        else:
+            held = stance.mean(axis=0)
+        change[start:stop, GROUND] = held - stance
+    change[:, YAW] = np.clip(change[:, YAW], -_MAX_TWIST, _MAX_TWIST)
+    freedom = _freedom(fixed, 3)
+    change[:, HEIGHT:] = -foot[:, HEIGHT:] * freedom[:, None]
+    change[fixed] = 0
+    travelled = progress(foot)
+    for column in range(6):
+        along = travelled if column <= YAW else frames
+        given = (heel & toe) | fixed if column == PITCH else known
+        if given.any():
+            change[:, column] = np.interp(along, along[given], change[given, column])
+        else:
+            change[:, column] = 0
+    result = foot + change
+    free = (~known[1:-1])[:, None]
+    result[1:-1] += free * (result[2:] - 2 * result[1:-1] + result[:-2]) / 4
+    least = _least_heights(result, planted, clearance)
+    result[:, HEIGHT] += np.maximum(least - result[:, HEIGHT], 0) * freedom
+    result[~fixed, HEIGHT] = np.maximum(result[~fixed, HEIGHT], 0)
+    return result
 
 
 def progress(foot: Array) -> Array:
     """`[T]` a strictly rising measure of how far one foot's prints `[T, 6]` have moved."""
-    travelled = np.empty(len(foot))
-    _native.progress(np.ascontiguousarray(foot, float), travelled)
-    return travelled
+    steps = np.linalg.norm(np.diff(foot[:, GROUND], axis=0) * [1, 1, 0.1], axis=1)
+    return np.concatenate([[0], np.cumsum(steps + 1e-4)])
+
+
+def _least_heights(foot: Array, planted: Array, clearance: float) -> Array:
+    """`[T]` an arch over each swing, which is lower for the briefest and shortest steps."""
+    least = np.zeros(len(foot))
+    for start, stop in runs(~planted):
+        if start == 0 or stop == len(foot):
+            continue
+        length = stop - start + 1
+        from_floor = np.minimum(np.arange(1, length), np.arange(length - 1, 0, -1))
+        stride = np.abs((foot[stop, GROUND] - foot[start - 1, GROUND]) * [1, 1, 0.15]).sum()
+        peak = clearance * min(1, length / 9, stride / 0.04)
+        least[start:stop] = peak * np.sin(
+            np.minimum(1, from_floor / min(length / 2, 6)) * np.pi / 2
+        )
+    return least
 
 
 def _freedom(fixed: Array, frames: int) -> Array:
     """`[T]` 0 at fixed frames, rising to 1 over so many frames."""
-    shares = np.empty(len(fixed))
-    _native.freedom(np.ascontiguousarray(fixed, bool), shares, frames)
-    return shares
+    time = np.arange(len(fixed))
+    since = time - np.maximum.accumulate(np.where(fixed, time, -frames))
+    until = np.minimum.accumulate(np.where(fixed, time, len(time) + frames)[::-1])[::-1] - time
+    return np.minimum(np.minimum(since, until), frames) / frames
 
 
 def stand_on(
@@ -139,5 +187,4 @@ def stand_on(
 
 def _depth(feet: Array) -> Array:
     """`[T]` how far the lowest sole point of feet `[T, 2, 4, 4]` is below the floor, m."""
-    heights = feet[:, :, 2].reshape(-1, 4) @ _SOLE_COLUMNS
-    return -heights.reshape(len(feet), -1).min(axis=1, initial=0)
+    return np.maximum(-transform_points(feet, SOLE_POINTS)[..., 2].min(axis=(1, 2)), 0)

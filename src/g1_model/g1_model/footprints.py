@@ -8,28 +8,52 @@ its lower end, its yaw (rad), the height of its lowest sole point (m), and its r
 import numpy as np
 from scipy.ndimage import binary_closing, binary_opening, gaussian_filter1d
 
-from g1_model import _native
 from g1_model.arrays import Array
+from g1_model.pose import unwrapped
 from g1_model.robot import SOLE_POINTS
 
 XY = slice(0, 2)
 GROUND = slice(0, 3)
 YAW, HEIGHT, ROLL, PITCH = 2, 3, 4, 5
+_HEEL, _TOE, _SOLE = SOLE_POINTS[0, 0], SOLE_POINTS[2, 0], SOLE_POINTS[0, 2]
 _FLAT_PITCH = 0.1  # rad
 
 
 def to_footprints(feet: Array) -> Array:
     """`[T, 2, 6]` footprints, with yaw unwrapped over time, of transforms `[T, 2, 4, 4]`."""
     prints = np.empty((len(feet), 2, 6))
-    _native.to_footprints(SOLE_POINTS, np.ascontiguousarray(feet, float), prints)
+    prints[..., YAW] = unwrapped(np.arctan2(-feet[..., 0, 1], feet[..., 1, 1]))
+    prints[..., ROLL] = np.arcsin(np.clip(feet[..., 2, 1], -1, 1))
+    prints[..., PITCH] = np.arctan2(-feet[..., 2, 0], feet[..., 2, 2])
+    prints[..., [0, 1, HEIGHT]] = feet[..., :3, 3] + _from_ankle(feet, prints)
     return prints
 
 
 def to_transforms(prints: Array) -> Array:
     """`[T, 2, 4, 4]` ankle roll links in the world, of footprints `[T, 2, 6]`."""
-    feet = np.empty((len(prints), 2, 4, 4))
-    _native.to_transforms(SOLE_POINTS, np.ascontiguousarray(prints, float), feet)
+    angles = prints[..., [YAW, ROLL, PITCH]].transpose(2, 0, 1)
+    (sy, sr, sp), (cy, cr, cp) = np.sin(angles), np.cos(angles)
+    feet = np.zeros((len(prints), 2, 4, 4))
+    # Rz Rx Ry, spelt out: SciPy's Euler conversion would take a tenth of a replan.
+    rotation = [
+        [cy * cp - sy * sr * sp, -sy * cr, cy * sp + sy * sr * cp],
+        [sy * cp + cy * sr * sp, cy * cr, sy * sp - cy * sr * cp],
+        [-cr * sp, sr, cr * cp],
+    ]
+    feet[..., :3, :3] = np.array(rotation).transpose(2, 3, 0, 1)
+    feet[..., :3, 3] = prints[..., [0, 1, HEIGHT]] - _from_ankle(feet, prints)
+    feet[..., 3, 3] = 1
     return feet
+
+
+def _from_ankle(feet: Array, prints: Array) -> Array:
+    """`[T, 2, 3]` from the ankle to the footprint's x, y and height."""
+    pivot = np.where(prints[..., PITCH] > 0, _TOE, _HEEL)
+    offset = feet[..., :3, 0] * pivot[..., None] + feet[..., :3, 2] * _SOLE
+    offset[..., 0] -= pivot * np.cos(prints[..., YAW])
+    offset[..., 1] -= pivot * np.sin(prints[..., YAW])
+    offset[..., 2] = (feet[..., 2, :3] @ SOLE_POINTS.T).min(axis=-1)
+    return offset
 
 
 def floor_height(prints: Array, fps: float) -> float:

@@ -1,26 +1,19 @@
 """Forward kinematics of whole motions at once, on Pinocchio's model of the G1.
 
-A call into Pinocchio handles one frame. These functions handle every frame in one call of
-native/kinematics.c, which is what a replan's time allows.
+A call into Pinocchio handles one frame. These functions handle every frame in a few array
+operations, which is what a replan's time allows.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
+import pinocchio as pin
 from numpy.typing import ArrayLike
+from scipy.spatial.transform import Rotation
 
-from g1_model import _native
 from g1_model.arrays import Array
 from g1_model.pose import placed
-from g1_model.robot import (
-    FOOT_LINKS,
-    JOINT_COUNT,
-    LOWER_LIMITS,
-    MODEL,
-    SOLE_POINTS,
-    STANCE_JOINTS,
-    UPPER_LIMITS,
-)
+from g1_model.robot import FOOT_LINKS, JOINT_COUNT, MODEL, SOLE_POINTS, STANCE_JOINTS
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,34 +37,50 @@ SKELETON = Skeleton(
     axes=np.array(["XYZ".index(joint.shortname()[-1]) for joint in list(MODEL.joints)[1:]]),
 )
 
-# The same as `Joint`s of native/native.h.
-JOINT_TABLE = np.array(
-    list(
-        zip(
-            SKELETON.placements,
-            SKELETON.parents,
-            SKELETON.axes,
-            LOWER_LIMITS,
-            UPPER_LIMITS,
-            strict=True,
-        )
-    ),
-    "(4, 4)f8, i8, i8, f8, f8",
-)
+# A joint's transform is linear in (1, sin, cos) of its angle, by Rodrigues' formula.
+_CROSS = np.zeros((JOINT_COUNT, 4, 4))
+_CROSS[:, :3, :3] = [pin.skew(axis) for axis in np.eye(3)[SKELETON.axes]]
+_TERMS = np.stack([np.eye(4) + _CROSS @ _CROSS, _CROSS, -_CROSS @ _CROSS], axis=1)
+_TERMS = (SKELETON.placements[:, None] @ _TERMS).reshape(JOINT_COUNT, 3, 16)
+
+
+# A rotation matrix is linear in the products of its quaternion's parts. Its terms are taken from
+# SciPy once, because each call of SciPy costs more than a leg's kinematics.
+_SAMPLES = Rotation.from_quat(np.random.default_rng(0).normal(size=(40, 4)))
+_PARTS = _SAMPLES.as_quat(scalar_first=True)
+_QUATERNION_TERMS = np.linalg.lstsq(
+    (_PARTS[:, :, None] * _PARTS[:, None]).reshape(-1, 16),
+    _SAMPLES.as_matrix().reshape(-1, 9),
+    None,
+)[0].round()
+
+
+def _joint_transforms(angles: Array) -> Array:
+    """`[J, T, 4, 4]` each link in its parent, for the first J joints' angles `[T, J]`."""
+    terms = np.ones((*angles.T.shape, 3))
+    terms[..., 1], terms[..., 2] = np.sin(angles.T), np.cos(angles.T)
+    return (terms @ _TERMS[: len(terms)]).reshape(len(terms), -1, 4, 4)
 
 
 def pelvis_transforms(qpos: Array) -> Array:
     """`[T, 4, 4]` the pelvis in the world."""
-    transforms = np.empty((len(qpos), 4, 4))
-    _native.pelvis(np.ascontiguousarray(qpos[:, :7], float), transforms)
+    transforms = np.zeros((len(qpos), 4, 4))
+    quaternion = qpos[:, 3:7] / np.linalg.norm(qpos[:, 3:7], axis=1, keepdims=True)
+    products = (quaternion[:, :, None] * quaternion[:, None]).reshape(-1, 16)
+    transforms[:, :3, :3] = (products @ _QUATERNION_TERMS).reshape(-1, 3, 3)
+    transforms[:, :3, 3] = qpos[:, :3]
+    transforms[:, 3, 3] = 1
     return transforms
 
 
 def link_transforms(qpos: Array) -> Array:
     """`[T, 30, 4, 4]` the links of `LINK_NAMES` in the world, for `[T, 36]`."""
-    links = np.empty((len(qpos), JOINT_COUNT + 1, 4, 4))
-    _native.links(JOINT_TABLE, np.ascontiguousarray(qpos, float), links)
-    return links
+    local = _joint_transforms(qpos[:, 7:])
+    links = np.empty((JOINT_COUNT + 1, len(qpos), 4, 4))
+    links[0] = pelvis_transforms(qpos)
+    for joint, parent in enumerate(SKELETON.parents):
+        np.matmul(links[parent], local[joint], out=links[joint + 1])
+    return links.swapaxes(0, 1)
 
 
 def link_positions(qpos: Array) -> Array:
@@ -81,11 +90,10 @@ def link_positions(qpos: Array) -> Array:
 
 def leg_transforms(pelvis: Array, angles: Array) -> Array:
     """`[T, 2, 6, 4, 4]` each leg's links, from the pelvis `[T, 4, 4]` and angles `[T, 12]`."""
-    links = np.empty((len(angles), 2, 6, 4, 4))
-    _native.legs(
-        JOINT_TABLE, np.ascontiguousarray(pelvis, float), np.ascontiguousarray(angles, float), links
-    )
-    return links
+    links = _joint_transforms(angles).reshape(2, 6, -1, 4, 4)
+    for depth in range(6):
+        links[:, depth] = (links[:, depth - 1] if depth else pelvis) @ links[:, depth]
+    return links.transpose(2, 0, 1, 3, 4)
 
 
 def foot_transforms(qpos: Array) -> Array:
