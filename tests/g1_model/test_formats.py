@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.transform import Rotation
 
 from g1_model.errors import InputError
-from g1_model.formats import read_file, read_motion
+from g1_model.formats import find_motions, read_file, read_motion, write_motion
 from g1_model.formats.base import MAX_BYTES
 from g1_model.kinematics import link_positions, link_transforms, standing_pose
 from g1_model.motion import Motion
@@ -153,7 +153,7 @@ def test_human_motion_is_retargeted(human_walk):
         lambda text: "\ufeff" + text.replace("\n", "\r\n"),
         lambda text: text.replace("\n", "\r").rstrip(),
         lambda text: text.replace(",", ";").replace(".", ","),
-        lambda text: text.replace(",", "\t"),
+        lambda text: text.replace(",", "\t").replace("-", "\N{MINUS SIGN}"),
         lambda text: text.replace(",", "  "),
         lambda text: "Walk, take 2\n\n" + text.replace("\n", ",\n,,,\n\n"),
         lambda text: '"' + text.replace(",", '","').replace(".", ",").replace("\n", '"\n"') + '"',
@@ -240,6 +240,49 @@ def test_an_incomplete_sonic_folder_is_refused(tmp_path, qpos):
         read_motion(tmp_path)
 
 
+def test_a_sonic_folder_in_other_orders_is_not_misread(tmp_path, qpos):
+    """Names decide, and unnamed joints in Unitree's order are refused."""
+    qpos[:, -1] = 0
+    write_csv(sonic(tmp_path, qpos) / "body_quat.csv", qpos[:, XYZW[3:7]], list("xyzw"))
+    write_csv(tmp_path / "joint_pos.csv", qpos[:, 7:], JOINT_NAMES)
+    assert_allclose(read_motion(tmp_path).qpos, qpos, atol=1e-6)
+    write_csv(tmp_path / "joint_pos.csv", qpos[:, 7:])
+    with pytest.raises(InputError, match="in Unitree's order, not IsaacLab's"):
+        read_motion(tmp_path)
+
+
+def test_sonic_columns_are_mapped_by_their_names(tmp_path, qpos):
+    """Tables whose columns a spreadsheet has put in another order read the same."""
+    write_motion(Motion(qpos, 50), tmp_path / "take", "sonic")
+    for file in (tmp_path / "take").glob("*.csv"):
+        rows = [",".join(row.split(",")[::-1]) for row in file.read_text().splitlines()]
+        file.write_text("\n".join(rows))
+    assert_allclose(read_motion(tmp_path / "take").qpos, qpos, atol=2e-6)
+
+
+def test_bvh_with_decimal_commas_reads_like_the_clean_file(human_walk):
+    """So does one with a byte order mark and Windows' line ends."""
+    path = human_walk()
+    clean = read_motion(path).qpos
+    path.write_text(path.read_text().replace(".", ","), "utf-8-sig", newline="\r\n")
+    assert_array_equal(read_motion(path).qpos, clean)
+
+
+def test_bones_seed_in_metres_is_refused(tmp_path, qpos):
+    """Its header promises centimetres."""
+    qpos[:, :3] /= 100
+    with pytest.raises(InputError, match="expected cm"):
+        read_motion(bones_seed(tmp_path, qpos))
+
+
+def test_a_sonic_folder_is_found_as_one_clip(tmp_path, qpos):
+    """Its tables are not clips of their own, and neither are hidden files."""
+    (tmp_path / "take").mkdir()
+    (tmp_path / "._clip.csv").touch()
+    clips = [unitree(tmp_path, qpos), sonic(tmp_path / "take", qpos)]
+    assert find_motions(tmp_path) == clips
+
+
 @pytest.mark.parametrize("protocol", [2, 3, 5])
 def test_every_pickle_protocol_is_read(tmp_path, qpos, protocol):
     """Each spells arrays in its own way."""
@@ -313,7 +356,10 @@ def test_convert_says_what_it_assumed(tmp_path, qpos, capsys):
         ("clip.fbx out.npz", "give --format"),
         ("clip.csv out.npz --fps 0", "fps is 0"),
         ("clip.csv out.npz --format gmr", "not a GMR pickle"),
-        ("clip.csv out.csv", "must end in .npz"),
+        ("clip.csv out.txt", "must end in .npz or .csv"),
+        ("clip.csv out.csv --to mjlab", "must end in .npz for mjlab"),
+        ("clip.csv out --to sonic --out-fps 30", "at 50 fps"),
+        ("clip.csv out.csv --out-fps nan", "--out-fps is nan"),
         ("clip.npz ./clip.npz", "would replace the input"),
     ],
 )

@@ -70,13 +70,14 @@ def read_bvh(path: str | Path) -> HumanMotion:
         if Path(path).stat().st_size > MAX_BYTES:
             raise ValueError(f"it is larger than {MAX_BYTES >> 20} MiB")
         with Path(path).open(encoding="utf-8-sig", errors="replace") as file:
-            lines = (words for line in file if (words := line.lower().split()))
+            text = (line.replace(",", ".") for line in file)  # Some locales write decimal commas.
+            lines = (words for line in text if (words := line.lower().split()))
             joints = _read_hierarchy(lines)
             count = int(next(lines)[-1].removeprefix("frames:"))
             period = float(next(lines)[-1].removeprefix("time:"))
             if count < 2 or not 1 / 2000 <= period <= 1:
                 raise ValueError(f"{count} frames of {period} s are not a motion")
-            values = np.loadtxt(chain([" ".join(next(lines))], file), ndmin=2)
+            values = np.loadtxt(chain([" ".join(next(lines))], text), ndmin=2)
         width = sum(len(joint.channels) for joint in joints)
         return HumanMotion(joints, finite_array(values, (count, width), "MOTION"), 1 / period)
     except StopIteration:

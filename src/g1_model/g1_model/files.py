@@ -1,6 +1,7 @@
 """Outputs that are never left half written, and array archives without pickles."""
 
 import os
+import shutil
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,7 +18,10 @@ MAX_ARCHIVE_BYTES = 2**32
 
 @contextmanager
 def replacing(path: str | Path) -> Iterator[Path]:
-    """Yield a temporary path with the same suffix, which replaces `path` on success."""
+    """Yield a temporary path with the same suffix, which replaces `path` on success.
+
+    It may be made a file or, where `path` is absent or empty, a folder.
+    """
     path = Path(path)
     partial = path.with_name(f".{path.stem}.{os.getpid()}.partial{path.suffix}")
     try:
@@ -26,6 +30,8 @@ def replacing(path: str | Path) -> Iterator[Path]:
             yield partial
             partial.replace(path)
         finally:
+            if partial.is_dir():
+                shutil.rmtree(partial)
             partial.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror or error}") from error

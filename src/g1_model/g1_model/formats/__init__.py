@@ -1,4 +1,4 @@
-"""Reads the motion files that users bring. docs/motion-files.md describes each format."""
+"""Reads and writes the motion files that users bring. docs/motion-files.md describes each."""
 
 import math
 from collections.abc import Callable
@@ -9,10 +9,21 @@ from g1_model.bvh import read_bvh
 from g1_model.errors import InputError, UnknownNameError
 from g1_model.formats.base import Clip
 from g1_model.formats.csv_files import read_csv
+from g1_model.formats.exports import EXPORTS, write_motion
 from g1_model.formats.gmr import read_gmr
 from g1_model.formats.trackers import read_npz, read_sonic
 from g1_model.motion import Motion
 from g1_model.retarget import retarget
+
+__all__ = [
+    "EXPORTS",
+    "FORMATS",
+    "Reading",
+    "find_motions",
+    "read_file",
+    "read_motion",
+    "write_motion",
+]
 
 
 def _read_human(path: Path, format: str | None) -> Clip:
@@ -83,6 +94,18 @@ def read_file(path: str | Path, fps: float | None = None, format: str | None = N
             raise
         raise InputError(f"{path}: {error}") from error
     return Reading(motion, clip.format, fps is None and clip.stored_fps is None)
+
+
+def find_motions(folder: Path) -> list[Path]:
+    """Every motion file and SONIC folder in `folder`, at any depth, but for hidden ones."""
+    paths = [
+        path
+        for path in sorted(folder.rglob("*"))
+        if not any(part.startswith(".") for part in path.relative_to(folder).parts)
+    ]
+    sonic = {path.parent for path in paths if path.name == "joint_pos.csv"}
+    files = [path for path in paths if path.suffix.lower() in _SUFFIXES and path.is_file()]
+    return sorted([*sonic, *(file for file in files if file.parent not in sonic)])
 
 
 def _reader(path: Path, format: str | None) -> Callable[[Path, str | None], Clip]:

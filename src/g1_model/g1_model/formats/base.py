@@ -16,7 +16,8 @@ XYZW_TO_WXYZ = [3, 0, 1, 2]
 # Unitree's number of each joint in IsaacLab's order, which goes through the tree breadth first.
 _ISAACLAB_ORDER = [0, 6, 12, 1, 7, 13, 2, 8, 14, 3, 9, 15, 22, 4, 10, 16, 23, 5, 11, 17, 24]
 _ISAACLAB_ORDER += [18, 25, 19, 26, 20, 27, 21, 28]
-FROM_ISAACLAB = np.argsort(_ISAACLAB_ORDER)
+TO_ISAACLAB, FROM_ISAACLAB = np.array(_ISAACLAB_ORDER), np.argsort(_ISAACLAB_ORDER)
+SONIC_FPS = 50.0
 _MAX_HEIGHT = 5.0  # m. A pelvis that lies on the floor is higher than this in cm.
 
 
@@ -60,13 +61,16 @@ def join_qpos(position: Array, quaternion: Array, joints: Array) -> Array:
     return qpos
 
 
-def check_joint_order(joints: Array) -> None:
-    """Refuse unnamed joints `[T, 29]` that keep to their limits far better in IsaacLab's order."""
-    readings = np.stack([joints, joints[:, FROM_ISAACLAB]])
-    beyond = np.maximum(LOWER_LIMITS - readings, readings - UPPER_LIMITS).max(axis=2) > 0.1
-    if beyond[0].mean() > beyond[1].mean() + 0.1:
+def check_joint_order(joints: Array, expected: str = "Unitree") -> None:
+    """Refuse unnamed joints `[T, 29]` that keep to their limits far better in the other order."""
+    beyond = {
+        order: np.mean(np.maximum(LOWER_LIMITS - angles, angles - UPPER_LIMITS).max(axis=1) > 0.1)
+        for order, angles in (("Unitree", joints), ("IsaacLab", joints[:, FROM_ISAACLAB]))
+    }
+    best = min(beyond, key=beyond.__getitem__)
+    if beyond[expected] > beyond[best] + 0.1:
         raise InputError(
-            "its joints seem to be in IsaacLab's order, not Unitree's; "
+            f"its joints seem to be in {best}'s order, not {expected}'s; "
             "reorder them, or give --format to read them as they are"
         )
 

@@ -13,6 +13,7 @@ from g1_model.kinematics import sole_points
 from g1_model.robot import JOINT_NAMES, QPOS_SIZE
 
 _NEAR_FLOOR = 0.1  # m
+_LOWEST_PELVIS = 0.02  # m. A standing one is lower than this if its metres are read as cm.
 _MIN_LEAD = 0.15  # The share of frames by which one quaternion order must beat the other.
 
 
@@ -36,21 +37,21 @@ def read_csv(path: Path, format: str | None) -> Clip:
     }
     if format is None:
         check_joint_order(joints)
-        format = _named_order(table.header) or _upright_reading(readings)
+        named = {"xyzw": "unitree", "wxyz": "kimodo"}.get(table.axes(3, 7))
+        format = named or _upright_reading(readings)
     return Clip(readings[format], format)
 
 
 def _read_bones_seed(table: Table) -> Clip:
     position = table.columns([f"root_translate{axis}" for axis in "XYZ"]) / 100
+    if 0 < position[:, 2].max() < _LOWEST_PELVIS:
+        raise InputError(
+            f"the pelvis is at most {100 * position[:, 2].max():.3g} high; expected cm"
+        )
     angles = table.columns([f"root_rotate{axis}" for axis in "XYZ"])
     quaternion = Rotation.from_euler("xyz", angles, degrees=True).as_quat(scalar_first=True)
     joints = np.radians(table.columns([f"{name}_dof" for name in JOINT_NAMES]))
     return Clip(join_qpos(position, quaternion, joints), "bones-seed", usual_fps=120)
-
-
-def _named_order(header: list[str]) -> str | None:
-    """The format, if the quaternion's columns have names that end in their components."""
-    return {"xyzw": "unitree", "wxyz": "kimodo"}.get("".join(name[-1:] for name in header[3:7]))
 
 
 def _upright_reading(readings: dict[str, Array]) -> str:

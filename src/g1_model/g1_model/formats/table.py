@@ -34,6 +34,10 @@ class Table:
         """Whether a column is so named."""
         return _plain(name) in self.header
 
+    def axes(self, start: int, stop: int) -> str:
+        """The last letters of some columns' names, such as "xyzw"."""
+        return "".join(name[-1:] for name in self.header[start:stop])
+
     def columns(self, names: list[str]) -> Array:
         """`[T, N]` the N columns so named."""
         for name in names:
@@ -70,7 +74,7 @@ def _lines(file: TextIO) -> Iterator[str]:
     for number, line in enumerate(iter(lambda: file.readline(_MAX_LINE_LENGTH + 1), ""), 1):
         if len(line) > _MAX_LINE_LENGTH:
             raise InputError(f"line {number} is longer than {_MAX_LINE_LENGTH} characters")
-        yield line
+        yield line.replace("\N{MINUS SIGN}", "-")  # As Nordic locales write it.
 
 
 def _find_first_row(lines: Iterator[str]) -> tuple[list[str], str, str]:

@@ -7,11 +7,11 @@ import numpy as np
 from g1_model.arrays import Array, finite_array
 from g1_model.errors import InputError
 from g1_model.files import read_arrays
-from g1_model.formats.base import FROM_ISAACLAB, Clip, join_qpos
-from g1_model.formats.table import read_table
+from g1_model.formats.base import FROM_ISAACLAB, SONIC_FPS, Clip, check_joint_order, join_qpos
+from g1_model.formats.table import Table, read_table
 from g1_model.kinematics import link_positions
 from g1_model.motion import FORMAT_VERSION
-from g1_model.robot import JOINT_COUNT
+from g1_model.robot import JOINT_COUNT, JOINT_NAMES
 
 _KEYS = {
     "motionbricks": ["qpos", "fps"],
@@ -55,13 +55,32 @@ def read_sonic(path: Path, format: str | None) -> Clip:
         if not (path / name).is_file():
             raise InputError(f"it is not a SONIC motion folder: it has no {name}")
         try:
-            tables.append(read_table(path / name).values)
+            tables.append(read_table(path / name))
         except InputError as error:
             raise InputError(f"{path / name}: {error}") from error
-    position = finite_array(tables[0][:, :3], (None, 3), "body_pos.csv")
-    quaternion = finite_array(tables[1][:, :4], (None, 4), "body_quat.csv")
-    joints = finite_array(tables[2], (None, JOINT_COUNT), "joint_pos.csv")
-    return Clip(join_qpos(position, quaternion, joints[:, FROM_ISAACLAB]), "sonic", usual_fps=50)
+    position = finite_array(_pelvis(tables[0], "xyz"), (None, 3), "body_pos.csv")
+    quaternion = finite_array(_pelvis(tables[1], "wxyz"), (None, 4), "body_quat.csv")
+    joints = tables[2]
+    if any(map(joints.has, JOINT_NAMES)):
+        qpos = join_qpos(position, quaternion, joints.columns(list(JOINT_NAMES)))
+    else:
+        numbered = [f"joint_{index}" for index in range(JOINT_COUNT)]
+        values = joints.columns(numbered) if all(map(joints.has, numbered)) else joints.values
+        angles = finite_array(values, (None, JOINT_COUNT), "joint_pos.csv")
+        qpos = join_qpos(position, quaternion, angles[:, FROM_ISAACLAB])
+        if format is None:
+            check_joint_order(angles, "IsaacLab")
+    return Clip(qpos, "sonic", usual_fps=SONIC_FPS)
+
+
+def _pelvis(table: Table, axes: str) -> Array:
+    """The first body's columns in the order of `axes`, by their names where those tell."""
+    names, found = [f"body_0_{axis}" for axis in axes], table.axes(0, len(axes))
+    if any(map(table.has, names)):
+        return table.columns(names)
+    if sorted(found) == sorted(axes):
+        return table.values[:, [found.index(axis) for axis in axes]]
+    return table.values[:, : len(axes)]
 
 
 def _fitting_reading(readings: dict[str, Array], bodies: Array) -> str:
