@@ -1,9 +1,11 @@
-"""The node that drives the demo where there is no display, as any user's node could."""
+"""The node that drives the demo when nobody is there to, as any user's node could."""
 
 import sys
+import time
 from collections.abc import Iterator
 
 import numpy as np
+from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PoseStamped, Twist
 from motionbricks_msgs.action import GoTo
 from motionbricks_msgs.srv import SetStyle
@@ -27,7 +29,10 @@ GOAL_TIMEOUT = 30.0  # s
 
 
 class TourNode(ros.LoopNode):
-    """Walks by cmd_vel, changes style, goes to a goal, saves the robot's motion and exits."""
+    """Walks by cmd_vel, changes style, goes to a goal, saves the robot's motion and exits.
+
+    If someone opens the browser view meanwhile, it leaves the robot to them and stays idle.
+    """
 
     def __init__(self) -> None:
         super().__init__("tour")
@@ -37,17 +42,38 @@ class TourNode(ros.LoopNode):
         pose = self._goal.pose
         ros.fill_pose(pose.position, pose.orientation, np.array([*GOAL, 0]), np.eye(4)[3])
         self._poses = ros.Inbox(self, Float64MultiArray, ros.SIM_QPOS_TOPIC, 1000)
+        self._reports = ros.Inbox(self, DiagnosticArray, "/diagnostics", 10)
         self._cmd_vel = self.create_publisher(Twist, "cmd_vel", 1)
         self._set_style = self.create_client(SetStyle, ros.STYLE_SERVICE)
         self._go_to = ActionClient(self, GoTo, ros.GO_TO_ACTION)
         self._frames: list[list[float]] = []
-        self._script = self._drive()
+        self._accepted: Future | None = None
+        self._script: Iterator[None] | None = self._drive()
 
     def step(self) -> None:
         """Record the robot, and move the script on."""
-        self.wait_for(self._poses)
-        self._frames += [message.data for message in self._poses]
-        next(self._script)
+        if self._script is None:
+            time.sleep(ros.SERVICE_PERIOD)
+        elif self._is_watched():
+            self._hand_over()
+        else:
+            self.wait_for(self._poses)
+            self._frames += [message.data for message in self._poses]
+            next(self._script)
+
+    def _is_watched(self) -> bool:
+        statuses = [status for report in self._reports for status in report.status]
+        values = [
+            entry for status in statuses if status.name == "viewer" for entry in status.values
+        ]
+        return any(entry.key == "tabs" and entry.value != "0" for entry in values)
+
+    def _hand_over(self) -> None:
+        print("The view is open: the robot is yours, unfilmed, until Ctrl-C.", flush=True)
+        self._script = None
+        self._set_style.call_async(SetStyle.Request(name="walk"))
+        if self._accepted:
+            self._accepted.add_done_callback(lambda goal: goal.result().cancel_goal_async())
 
     def _drive(self) -> Iterator[None]:
         while not (self._frames and self._go_to.server_is_ready()):
@@ -60,7 +86,7 @@ class TourNode(ros.LoopNode):
                 yield
         self.get_logger().info(f"go_to {GOAL}")
         self._set_style.call_async(SetStyle.Request(name="walk"))
-        accepted = self._go_to.send_goal_async(GoTo.Goal(waypoints=[self._goal]))
+        accepted = self._accepted = self._go_to.send_goal_async(GoTo.Goal(waypoints=[self._goal]))
         yield from self._until(accepted)
         ended = accepted.result().get_result_async()
         yield from self._until(ended)

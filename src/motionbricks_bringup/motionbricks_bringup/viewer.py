@@ -1,92 +1,137 @@
-"""The node that shows the simulated robot, and drives it from the keyboard."""
+"""The browser view as a ROS 2 node."""
 
-import sys
+import math
+import threading
 import time
+import webbrowser
+from collections.abc import Callable
+from dataclasses import fields
+from typing import Any
 
-import glfw
 import numpy as np
-from diagnostic_msgs.msg import DiagnosticArray
-from geometry_msgs.msg import Twist
-from motionbricks_msgs.srv import SetStyle
-from rclpy.publisher import Publisher
-from rclpy.task import Future
-from std_msgs.msg import Float64MultiArray
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from motionbricks_msgs.msg import BridgeState, Command, ReferenceMotion
+from nav_msgs.msg import Odometry
+from sensor_msgs.msg import JointState
+from visualization_msgs.msg import Marker, MarkerArray
 
 from g1_model import ros
-from g1_model.kinematics import standing_pose
-from motionbricks_bringup.window import Window
+from g1_model.arrays import finite_array
+from g1_model.pose import heading
+from g1_model.robot import JOINT_NAMES
+from motionbricks_bringup.viewer_commands import RosStack
+from motionbricks_bringup.web.telemetry import SILENCE, Box, BridgeStatus, Telemetry
+from motionbricks_bringup.web.view import View
 
-FRAME_TIME = 1 / 30  # s
-# For forward, left and anticlockwise: the keys that add to it, and those that take away.
-DRIVE_KEYS = (
-    ((glfw.KEY_W, glfw.KEY_UP), (glfw.KEY_S, glfw.KEY_DOWN)),
-    ((glfw.KEY_Q,), (glfw.KEY_E,)),
-    ((glfw.KEY_A, glfw.KEY_LEFT), (glfw.KEY_D, glfw.KEY_RIGHT)),
-)
-WALK = np.array([0.7, 0.3, 0.8])  # m/s, m/s, rad/s
-RUN = np.array([2.0, 0.5, 1.2])  # The planner clamps these to what the tracker has passed.
-LEGEND = {
-    "W S": "forward, back",
-    "A D": "turn",
-    "Q E": "step sideways",
-    "Shift": "faster",
-    "Tab": "next style",
-    "Mouse": "orbit, zoom",
-    "Esc": "quit",
-}
+FRAME_TIME = 1 / 25  # s
 
 
-class ViewerNode(ros.LoopNode):
-    """Publishes cmd_vel while a key is held, and one zero when it is let go."""
+class ViewerNode(ros.StackNode):
+    """Serves the view. The arguments are the defaults of the parameters of the same names."""
 
-    def __init__(self) -> None:
+    def __init__(
+        self, host: str = "127.0.0.1", port: int = 0, drive: bool = False, browser: bool = False
+    ) -> None:
         super().__init__("viewer")
-        self._caption = self.parameter("caption", "", "What is moving the robot.")
-        self._window = Window("MotionBricks G1")
-        self._qpos = standing_pose()
-        self._poses = ros.Inbox(self, Float64MultiArray, ros.SIM_QPOS_TOPIC, ros.best_effort(1))
-        self._reports = ros.Inbox(self, DiagnosticArray, "/diagnostics", 10)
-        self._values: dict[str, str] = {}
-        self._set_style = self.create_client(SetStyle, ros.STYLE_SERVICE)
-        # It is made at the first key, so that until then the graph shows only the user's own type.
-        self._cmd_vel: Publisher | None = None
-        self._driving = False
+        host = self.parameter("host", host, "The address to listen on.")
+        port = self.parameter("port", port, "0 takes the first free one from 8029.")
+        drive = self.parameter("drive", drive, "Whether a real robot may be moved.")
+        browser = self.parameter("browser", browser, "Whether to open the view in a browser.")
+        self._odom_frame = self.odom_frame()
+        self._telemetry = Telemetry()
+        self._stack = RosStack(self, self._telemetry, self._odom_frame)
+        self._view = View(self._stack, self._telemetry, host, port, drive)
+        self._stack_id = ""
+        self._planner_heard = -math.inf
 
-    def step(self) -> None:
-        """Handle the keys and draw one frame."""
-        started = time.monotonic()
-        if not self._window.poll():
-            sys.exit(0)
-        self._drive()
-        while self._window.presses:
-            if self._window.presses.popleft() == glfw.KEY_TAB:
-                self._set_style.call_async(SetStyle.Request()).add_done_callback(self._next_style)
-        if pose := self._poses.latest():
-            self._qpos = np.array(pose.data)
-        self._window.draw(self._qpos, self._status(), LEGEND)
-        time.sleep(max(0.0, started + FRAME_TIME - time.monotonic()))
+        self._states = ros.Inbox(self, BridgeState, "motionbricks/state", ros.LATCHED)
+        inputs: list[tuple[type, str, int, Callable[[Any], None]]] = [
+            (Odometry, "odom", 1, self._on_odometry),
+            (JointState, "joint_states", 4, self._on_joints),
+            (ReferenceMotion, ros.REFERENCE_TOPIC, 1, self._on_reference),
+            (Command, "motionbricks/command", 1, self._on_command),
+            (MarkerArray, "motionbricks/markers", 1, self._on_markers),
+            (DiagnosticArray, "/diagnostics", 10, self._on_diagnostics),
+        ]
+        self._inputs = [
+            (topic, ros.Inbox(self, kind, topic, ros.best_effort(depth)), read)
+            for kind, topic, depth, read in inputs
+        ]
+        self.every(FRAME_TIME, self._tick)
+        self.every(1.0, self._report)
+        print(f"The view is at {self._view.url}", flush=True)
+        if browser:  # Some browsers do not return until they are closed.
+            threading.Thread(target=webbrowser.open, args=[self._view.url], daemon=True).start()
 
-    def _drive(self) -> None:
-        held = self._window.held
-        direction = np.array([held(*more) - held(*less) for more, less in DRIVE_KEYS])
-        if direction.any() or self._driving:
-            speeds = RUN if held(glfw.KEY_LEFT_SHIFT, glfw.KEY_RIGHT_SHIFT) else WALK
-            self._cmd_vel = self._cmd_vel or self.create_publisher(Twist, "cmd_vel", 1)
-            self._cmd_vel.publish(ros.to_twist(direction * speeds))
-        self._driving = bool(direction.any())
+    def destroy_node(self) -> None:
+        """End what the view has commanded before going."""
+        self._view.close()
+        super().destroy_node()
 
-    def _next_style(self, listing: Future) -> None:
-        current, names = listing.result().style, listing.result().styles
-        self._values["style"] = name = names[(names.index(current) + 1) % len(names)]
-        self._set_style.call_async(SetStyle.Request(name=name))
+    def _tick(self) -> None:
+        now, telemetry = time.monotonic(), self._telemetry
+        for state in self._states:
+            self._stack_id = state.stack_id
+            status = BridgeStatus(*(getattr(state, field.name) for field in fields(BridgeStatus)))
+            telemetry.observe_bridge(status, now)
+        if self._view.tabs:
+            for topic, inbox, read in self._inputs:
+                for message in inbox:
+                    with self.rejecting(topic):
+                        read(message)
+        if now - self._planner_heard > SILENCE:
+            telemetry.forget_planner()
+        self._stack.report_answers(now)
+        self._view.tick(now)
 
-    def _status(self) -> str:
-        for status in (status for report in self._reports for status in report.status):
-            self._values |= {entry.key: entry.value for entry in status.values}
-            self._values[status.name] = status.message
-        shown = ("style", "bridge", "real_time_factor")
-        lines = [f"{key.replace('_', ' ')}: {self._values.get(key, '...')}" for key in shown]
-        return "\n".join([self._caption, *lines])
+    def _on_odometry(self, message: Odometry) -> None:
+        ros.from_odometry(message, self._odom_frame)  # It checks the frame.
+        root = ros.from_pose(message.pose.pose.position, message.pose.pose.orientation)
+        self._telemetry.observe_root(root, ros.from_stamp(message.header.stamp))
+
+    def _on_joints(self, message: JointState) -> None:
+        angles = dict(zip(message.name, message.position, strict=False))
+        if angles.keys() >= set(JOINT_NAMES):  # Hands, say, may share the topic.
+            self._telemetry.observe_joints([angles[name] for name in JOINT_NAMES])
+
+    def _on_reference(self, message: ReferenceMotion) -> None:
+        if message.stack_id == self._stack_id:
+            self._telemetry.observe_reference(ros.from_reference_message(message))
+
+    def _on_command(self, message: Command) -> None:
+        self._planner_heard, telemetry = time.monotonic(), self._telemetry
+        telemetry.commanded, telemetry.style = np.array(message.velocity), message.style
+        telemetry.goal = finite_array(message.goal, (3,), "goal") if message.goal else None
+
+    def _on_markers(self, message: MarkerArray) -> None:
+        boxes, keyframes = [], []
+        for marker in message.markers:
+            if marker.action != Marker.ADD or marker.header.frame_id != self._odom_frame:
+                continue
+            pose = ros.from_pose(marker.pose.position, marker.pose.orientation)
+            scale, colour = marker.scale, marker.color
+            values = [*pose[:3], heading(pose), scale.x, scale.y, scale.z]
+            x, y, z, yaw, *size, r, g, b = finite_array(
+                [*values, colour.r, colour.g, colour.b], (10,), "marker"
+            ).tolist()
+            if (marker.ns, marker.type) == ("objects", Marker.CUBE):
+                rgb = tuple(round(255 * min(max(part, 0), 1)) for part in (r, g, b))
+                boxes.append(Box(marker.text, (x, y, z), yaw, tuple(size), rgb))
+            elif marker.ns == "keyframes":
+                keyframes.append((x, y, z))
+        self._telemetry.boxes, self._telemetry.keyframes = boxes, np.reshape(keyframes, (-1, 3))
+
+    def _on_diagnostics(self, message: DiagnosticArray) -> None:
+        for status in message.status:
+            values = {entry.key: entry.value for entry in status.values}
+            if status.name == "planner" and values.keys() >= {"plan_ms", "control"}:
+                self._planner_heard, telemetry = time.monotonic(), self._telemetry
+                telemetry.plan_ms, telemetry.control = float(values["plan_ms"]), values["control"]
+
+    def _report(self) -> None:
+        if tabs := self._view.tabs:
+            self._stack.set_style("")
+        self.report(self._telemetry.stamp or 0.0, DiagnosticStatus.OK, "serving", {"tabs": tabs})
 
 
 if __name__ == "__main__":

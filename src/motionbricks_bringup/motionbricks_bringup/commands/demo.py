@@ -2,16 +2,22 @@
 
 import argparse
 import os
+import sys
 import tempfile
 from dataclasses import replace
 from pathlib import Path
 
 from motionbricks_bringup import options, stack
 
+NO_DISPLAY = """\
+There is no display here. On your own computer, forward the port in the address below, as in
+  ssh -L 8029:127.0.0.1:8029 USER@THIS_HOST
+and open that address there. For a video instead, add --headless."""
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Describe the command's options."""
-    parser.add_argument("--headless", action="store_true", help="film it, even with a display")
+    parser.add_argument("--headless", action="store_true", help="film a tour, and serve no view")
     parser.add_argument(
         "--video", type=options.mp4, default="runs/demo.mp4", help="default: %(default)s"
     )
@@ -20,19 +26,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    """Hand the robot to the keyboard, or drive it on a short tour and write a video of that."""
+    """Hand the robot to the browser view or, if nobody is there, film it on a short tour."""
     from g1_model.motion import Motion
     from g1_sim.video import write_video
     from g1_tracking_bridge import load_tracker
     from motionbricks_bringup.supervisor import supervise
 
     os.environ.update(stack.loopback_environment())
-    if stack.has_display() and not args.headless:
-        print("Drive the G1 in its window with W, A, S and D. Esc ends it.", flush=True)
-        return supervise(stack.simulation(args.tracker, args.model, window=True)) or 0
+    nodes = stack.simulation(args.tracker, args.model, not args.headless)
+    nodes = [replace(node, essential=True) for node in nodes]
+    if not args.headless and (stack.has_display() or sys.stdout.isatty()):
+        print("Starting the G1. Drive it in the browser with W, A, S and D. It runs until Ctrl-C.")
+        if not stack.has_display():
+            print(NO_DISPLAY)
+        sys.stdout.flush()
+        return supervise(nodes) or 0
 
-    print("Driving the G1 on a short tour through the ROS 2 nodes.", flush=True)
-    nodes = [replace(node, essential=True) for node in stack.simulation(args.tracker, args.model)]
+    unless = "" if args.headless else ", unless a browser opens the view first"
+    print(f"Filming the G1 on a short tour through the ROS 2 nodes{unless}.", flush=True)
     with tempfile.TemporaryDirectory() as folder:
         recording = Path(folder, "tour.npz")
         nodes.append(stack.NodeSpec("tour", "motionbricks_bringup.tour", {"out": str(recording)}))
