@@ -24,11 +24,11 @@ def test_only_playback_has_no_physics():
     ("spec", "cause"),
     [
         ("builtin:no/such.onnx", "such.onnx is not a file"),
-        ("sonic", "not available"),
-        ("sonic:models", "not available"),
+        ("sonic:", "lacks its PATH"),
+        ("sonic:no/such", "no/such is not a folder"),
         ("wbc", "use wbc:PATH"),
         ("wbc:no/such.onnx", "such.onnx is not a file"),
-        ("wcb:policy.onnx", "choose from builtin, builtin:PATH, none, wbc:PATH"),
+        ("wcb:policy.onnx", "choose from builtin, builtin:PATH, none, sonic, sonic:PATH, wbc:PATH"),
     ],
 )
 def test_bad_specs_are_named(spec, cause):
