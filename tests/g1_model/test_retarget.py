@@ -16,7 +16,7 @@ from g1_model.footprints import planted_feet
 from g1_model.kinematics import link_positions
 from g1_model.motion import Motion
 from g1_model.pose import heading
-from g1_model.retarget import ground, retarget
+from g1_model.retarget import _with_double_support, ground, retarget
 from g1_model.robot import FOOT_LINKS, HAND_LINKS, LOWER_LIMITS, SPEED_LIMITS, UPPER_LIMITS
 
 CORPUS = Path(__file__).resolve().parents[3] / "shared/mocap/clean.tar.xz"
@@ -110,3 +110,13 @@ def test_captured_walks_are_clean(tmp_path):
                 wanted.remove(name)
                 (tmp_path / name).write_bytes(archive.extractfile(member).read())
                 assert_clean_walk(retarget(read_bvh(tmp_path / name))[0])
+
+
+@pytest.mark.parametrize(("bounce", "feet_down"), [(1, {1, 2}), (-1, {0, 1})])
+def test_a_brisk_walk_keeps_a_foot_down_and_a_run_still_flies(bounce, feet_down):
+    """Both have a frame without contact between steps. A walker's pelvis is lowest there."""
+    frames = np.arange(96)
+    planted = np.stack([frames % 24 < 11, (frames + 12) % 24 < 11], axis=1)
+    height = 0.75 - 0.02 * bounce * np.cos((frames - 11) * np.pi / 6)
+    contacts = _with_double_support(planted.repeat(2, axis=1), np.zeros((96, 2, 6)), height)
+    assert set(contacts[:-1, ::2].sum(axis=1)) == feet_down

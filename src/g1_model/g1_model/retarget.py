@@ -8,7 +8,7 @@ from g1_model import footprints as fp
 from g1_model.arrays import Array
 from g1_model.bvh import HumanMotion
 from g1_model.errors import InputError
-from g1_model.footing import keep_apart, lock_feet, outwards, stand_on
+from g1_model.footing import keep_apart, lock_feet, outwards, runs, stand_on
 from g1_model.human import Landmarks, find_landmarks
 from g1_model.ik import LinkTarget, reach
 from g1_model.kinematics import foot_transforms, link_transforms, pelvis_transforms
@@ -29,6 +29,7 @@ _LEG, _UPPER_ARM, _FOREARM = 0.654, 0.185, 0.185
 _EXTRA_WIDTH = 0.035  # Its hips are wider than a human's of that height.
 _MIN_WIDTH = 0.165  # Between feet that are side by side.
 _BODY_RADII = np.array([0.16, 0.225])  # Wrists stay outside this ellipse round the trunk.
+_MAX_HANDOVER_GAP, _DOUBLE_SUPPORT = 3, 2  # frames
 _SIDES = np.array([1.0, -1.0])
 _UP = np.array([0.0, 0.0, 1.0])
 _ARM_JOINTS = np.array([i for i, n in enumerate(JOINT_NAMES) if "shoulder" in n or "elbow" in n])
@@ -48,7 +49,7 @@ def retarget(human: HumanMotion) -> tuple[Motion, Array]:
     # Markers give each foot a false toe-in or toe-out.
     splay = wrap_angle(prints[..., fp.YAW] - heading(qpos)[:, None])
     prints[..., fp.YAW] -= np.clip(np.median(splay, axis=0) - 0.04 * _SIDES, -0.6, 0.6)
-    contacts = _settle_on_floor(qpos, prints)
+    contacts = _with_double_support(_settle_on_floor(qpos, prints), prints, qpos[:, 2])
     prints[..., fp.XY] += outwards(heading(qpos), np.full(len(qpos), _EXTRA_WIDTH))
     return plant(_guess_legs(qpos, prints), prints, contacts), contacts
 
@@ -83,6 +84,26 @@ def _settle_on_floor(qpos: Array, prints: Array) -> Array:
     prints[..., fp.HEIGHT] -= slope[:, None]
     qpos[:, 2] -= level + slope
     return fp.detect_contacts(prints, FPS)
+
+
+def _with_double_support(contacts: Array, prints: Array, height: Array) -> Array:
+    """Contacts `[T, 4]` in which each step of a walk begins before the last one ends.
+
+    A brisk walk's double support is too brief to detect. It is told from a run's flight by the
+    pelvis's `height` `[T]`, which dips between a walker's steps and peaks between a runner's.
+    """
+    found = fp.planted_feet(contacts)
+    planted, dips = found.copy(), gaussian_filter1d(height, 2, order=2, mode="nearest") > 0
+    for foot in range(2):
+        landings = {start for start, _ in runs(found[:, 1 - foot]) if start}
+        for start, lift in runs(found[:, foot]):
+            soon = range(max(lift - _DOUBLE_SUPPORT, start) + 1, lift + _MAX_HANDOVER_GAP + 1)
+            for landing in sorted(landings.intersection(soon))[:1]:
+                if dips[(lift + landing) // 2]:
+                    lack = landing - lift + _DOUBLE_SUPPORT
+                    planted[lift : lift + (lack + 1) // 2, foot] = True
+                    planted[max(landing - lack // 2, 0) : landing, 1 - foot] = True
+    return fp.heel_and_toe(planted, prints)
 
 
 def _unit(vectors: Array) -> Array:
