@@ -16,7 +16,7 @@ from motionbricks_bringup.web.plots import state_strip
 from motionbricks_bringup.web.props import Drag, box_hit, level_hit
 from motionbricks_bringup.web.scene import footsteps
 from motionbricks_bringup.web.server import Server
-from motionbricks_bringup.web.telemetry import Box, Telemetry
+from motionbricks_bringup.web.telemetry import SILENCE, Box, Telemetry
 
 GREY = (99, 99, 99)
 
@@ -46,20 +46,21 @@ def test_the_figure_takes_the_pose():
 def test_the_real_speed_is_in_the_robots_frame():
     """On a circle that crosses the heading's seam it is the speed along it, until time jumps."""
     telemetry = Telemetry()
-    assert np.isnan(telemetry.velocity()).all()
+    assert np.isnan(telemetry.velocity(0.0)).all()
     for time in np.arange(0, 3.4, 0.04):
         pose = standing_pose((0.8 * math.sin(time), -0.8 * math.cos(time), time))
-        telemetry.observe_root(pose[:7], time)
-    assert telemetry.velocity() == pytest.approx([0.8, 0, 1], abs=0.02)
-    telemetry.observe_root(standing_pose()[:7], 0.0)
-    assert np.isnan(telemetry.velocity()).all()
+        telemetry.observe_root(pose[:7], time, 0.0)
+    assert telemetry.velocity(0.0) == pytest.approx([0.8, 0, 1], abs=0.02)
+    assert np.isnan(telemetry.velocity(SILENCE)).all()
+    telemetry.observe_root(standing_pose()[:7], 0.0, 0.0)
+    assert np.isnan(telemetry.velocity(0.0)).all()
 
 
 def test_what_cannot_be_drawn_is_refused():
     """A pose or a plan that is not finite leaves the picture as it was."""
     telemetry, frames = Telemetry(), np.tile(standing_pose(), (3, 1))
     for attempt in (
-        lambda: telemetry.observe_root(np.full(7, np.nan), 0.0),
+        lambda: telemetry.observe_root(np.full(7, np.nan), 0.0, 0.0),
         lambda: telemetry.observe_joints([math.inf] * 29),
         lambda: telemetry.observe_reference(Reference(0.0, frames * np.nan, np.ones((3, 4), bool))),
         lambda: telemetry.observe_reference(Reference(0.0, frames, np.ones((3, 4), bool), 0.0)),

@@ -137,7 +137,7 @@ def test_a_vanished_browser_counts_as_closed(monkeypatch):
 
 
 def test_no_tunnel_is_opened(served, monkeypatch):
-    """viser would share the view on the internet at any client's request."""
+    """Left to itself, viser shares the view on the internet at any client's request."""
     monkeypatch.setattr("viser._viser.ViserTunnel", lambda *_: pytest.fail("a tunnel was opened"))
     assert served.server.viser.request_share_url() is None
 

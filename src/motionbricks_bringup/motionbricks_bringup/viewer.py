@@ -87,7 +87,7 @@ class ViewerNode(ros.StackNode):
     def _on_odometry(self, message: Odometry) -> None:
         ros.from_odometry(message, self._odom_frame)  # It checks the frame.
         root = ros.from_pose(message.pose.pose.position, message.pose.pose.orientation)
-        self._telemetry.observe_root(root, ros.from_stamp(message.header.stamp))
+        self._telemetry.observe_root(root, ros.from_stamp(message.header.stamp), time.monotonic())
 
     def _on_joints(self, message: JointState) -> None:
         angles = dict(zip(message.name, message.position, strict=False))

@@ -52,7 +52,6 @@ class Figure:
                 faces,
                 color=tint or colour,
                 opacity=0.3 if tint else None,
-                flat_shading=not tint,
                 cast_shadow=False,
                 receive_shadow=False,
             )

@@ -9,7 +9,7 @@ from motionbricks_bringup.web.scene import LAYERS
 from motionbricks_bringup.web.server import Server
 from motionbricks_bringup.web.telemetry import Telemetry
 
-PUSHES = {"Forward": (1, 0), "Back": (-1, 0), "Left": (0, 1), "Right": (0, -1)}
+PUSHES = {"←": (0, 1), "↑": (1, 0), "↓": (-1, 0), "→": (0, -1)}  # Forward and left.
 
 
 def _offer(dropdown: viser.GuiDropdownHandle, options: list[str]) -> None:
@@ -31,7 +31,7 @@ class Panel:
         self._object = gui.add_dropdown("Object", [""], visible=False)
         self._use = gui.add_button_group("", ["Interact", "Release"], visible=False)
         self._use.on_click(later(self._on_use))
-        self._push = gui.add_button_group("Push", list(PUSHES))
+        self._push = gui.add_button_group("Push", list(PUSHES), hint="As the robot faces")
         self._push.on_click(later(self._on_push))
         self._strength = gui.add_slider("Push, m/s", 0.1, 1.5, 0.1, 0.4)
         self._plots = Plots(gui)

@@ -44,12 +44,20 @@ def _caption(text: str) -> str:
     return f'<div style="margin:0 .9em .2em;font-size:.75em">{text}</div>'
 
 
-def _plot(gui: viser.GuiApi, lines: list[Any], height: int) -> viser.GuiUplotHandle:
+def _plot(
+    gui: viser.GuiApi, lines: list[Any], height: int, low: float, high: float
+) -> viser.GuiUplotHandle:
+    """A plot whose scale covers at least `low` to `high`."""
+    limits: Any = {
+        "min": {"soft": low, "mode": 1, "pad": 0.1},
+        "max": {"soft": high, "mode": 1, "pad": 0.1},
+    }
+    ticks: Any = {"show": False}
     return gui.add_uplot(
         data=(np.zeros(1),) * (len(lines) + 1),
         series=({}, *({**line, "points": {"show": False}} for line in lines)),
-        scales={"x": {"time": False, "range": (-SPAN, 0)}},
-        axes=({"size": 22, "gap": 0}, {"size": 38, "space": 20}),
+        scales={"x": {"time": False, "range": (-SPAN, 0)}, "y": {"range": limits}},
+        axes=({"size": 20, "ticks": ticks}, {"size": 36, "space": 20, "ticks": ticks}),
         legend={"show": False},
         height=height,
         padding=(8, 10, 0, 0),
@@ -66,9 +74,11 @@ class Plots:
         colours = AXIS_COLOURS.values()
         self._speed_caption = gui.add_html("")
         commanded = [{"stroke": colour, "dash": (4, 4)} for colour in colours]
-        self._speed = _plot(gui, commanded + [{"stroke": c, "width": 2} for c in colours], 130)
+        self._speed = _plot(
+            gui, commanded + [{"stroke": c, "width": 2} for c in colours], 150, -0.5, 1
+        )
         self._plan_caption = gui.add_html("")
-        self._plan = _plot(gui, [{"stroke": "#facc15", "width": 2}], 75)
+        self._plan = _plot(gui, [{"stroke": "#facc15", "width": 2}], 80, 0, 10)
         gui.add_html(_caption("Bridge"))
         self._strip = gui.add_html("")
 
@@ -77,15 +87,16 @@ class Plots:
         if now - self._sampled < SAMPLE_PERIOD:
             return
         self._sampled, bridge = now, telemetry.bridge(now)
-        velocity, plan_ms = telemetry.velocity(), telemetry.plan_ms
+        velocity, plan_ms = telemetry.velocity(now), telemetry.plan_ms
         self._rows.append(np.array([now, *telemetry.commanded, *velocity, plan_ms]))
         self._states.append(bridge.state if bridge else SILENT)
         while self._rows[0][0] < now - SPAN:
             self._rows.popleft()
             self._states.popleft()
-        times, *columns = np.array(self._rows).T.copy()
-        self._speed.data = (times - now, *columns[:6])
-        self._plan.data = (times - now, columns[6])
+        rows = np.array(self._rows) - now * np.eye(8)[0]
+        for plot, table in ((self._speed, rows[:, :7]), (self._plan, rows[:, [0, 7]])):
+            # One NaN would blank a whole plot.
+            plot.data = tuple(table[np.isfinite(table).all(axis=1)].T.copy())
         self._strip.content = state_strip(list(self._states))
         readings = " ".join(
             f'<span style="color:{colour}">{name} {_number(value, 2)}</span>'

@@ -19,7 +19,7 @@ LAYERS = ("Ghost", "Path", "Footsteps", "Keyframes")
 PLAN_COLOUR = (56, 189, 248)
 KEYFRAME_COLOUR = (250, 204, 21)
 GOAL_COLOUR = (74, 222, 128)
-FOOT_COLOURS = np.array([(56, 189, 248), (251, 146, 60)], np.uint8)  # Left and right.
+FOOT_COLOURS = np.array([(0, 90, 255), (255, 60, 0)], np.uint8)  # Left and right.
 PAST_STEPS = 16
 FOLLOWING = 0.15  # The share of its distance from the robot that the camera makes up each frame.
 _SOLE = SOLE_POINTS * [1.15, 1.3, 0]
@@ -147,7 +147,7 @@ class Scene:
         if steps := [*self._taken, *self._coming]:
             poses = np.array([step.pose for step in steps])
             colours = FOOT_COLOURS[[step.side for step in steps]]
-            colours[: len(self._taken)] //= 3
+            colours[: len(self._taken)] //= 8
             self._steps.batched_positions = (poses * [1, 1, 0] + [0, 0, 0.004]).astype(np.float32)
             self._steps.batched_wxyzs = yaw_quaternion(poses[:, 2]).astype(np.float32)
             self._steps.batched_colors = colours

@@ -75,14 +75,14 @@ class Telemetry:
         self.keyframes = np.zeros((0, 3))
         self.real = False
         self._bridge: BridgeStatus | None = None
-        self._bridge_heard = -math.inf
+        self._bridge_heard = self._root_heard = -math.inf
         self._track: deque[tuple[float, Array]] = deque(maxlen=100)
         self._notices: deque[tuple[float, str]] = deque(maxlen=3)
 
     def forget_planner(self) -> None:
         """Drop what a planner has said, so that a silent one does not seem to be at work."""
         self.reference: Reference | None = None
-        self.commanded = np.full(3, np.nan)
+        self.commanded = np.zeros(3)
         self.goal: Array | None = None
         self.plan_ms = math.nan
         self.control = ""
@@ -96,12 +96,12 @@ class Telemetry:
         """The bridge's last report, unless it has fallen silent."""
         return self._bridge if now - self._bridge_heard < SILENCE else None
 
-    def observe_root(self, root: Array, stamp: float) -> None:
+    def observe_root(self, root: Array, stamp: float, now: float) -> None:
         """Note the pelvis's xyz (m) and quaternion wxyz, `[7]`, at the robot's time `stamp`."""
         self.qpos = checked_qpos([[*root, *self.qpos[7:]]], "pose")[0]
         if self.stamp is not None and not 0 <= stamp - self.stamp < 2 * SPEED_WINDOW:
             self._track.clear()
-        self.stamp = stamp
+        self.stamp, self._root_heard = stamp, now
         self._track.append((stamp, ground_pose(self.qpos)))
         while len(self._track) > 2 and stamp - self._track[1][0] >= SPEED_WINDOW:
             self._track.popleft()
@@ -117,9 +117,13 @@ class Telemetry:
             raise InputError(f"its fps is {reference.fps}")
         self.reference = reference
 
-    def velocity(self) -> Array:
+    def has_odometry(self, now: float) -> bool:
+        """Whether the robot's pose is still arriving."""
+        return now - self._root_heard < SILENCE
+
+    def velocity(self, now: float) -> Array:
         """`[3]` the robot's mean forward, left (m/s) and yaw rate (rad/s). NaN while unknown."""
-        if len(self._track) < 2 or self._track[0][0] == self.stamp:
+        if not self.has_odometry(now) or self._track[0][0] == self.stamp:
             return np.full(3, np.nan)
         (began, start), (ended, end) = self._track[0], self._track[-1]
         turn = float(wrap_angle(end[2] - start[2]))

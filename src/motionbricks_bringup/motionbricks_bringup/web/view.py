@@ -76,6 +76,9 @@ class View:
         telemetry, bridge = self._telemetry, self._telemetry.bridge(now)
         state = bridge.state if bridge else SILENT
         waiting = "Start `motionbricks sim` or `motionbricks robot` with this ROS_DOMAIN_ID."
+        missing = {"odometry": not telemetry.has_odometry(now), "planner": not telemetry.control}
+        gaps = " and no ".join(name for name, gone in missing.items() if gone)
+        activity = f"No {gaps} heard" if gaps else f"Commanded by {telemetry.control}"
         return {
             "time": now,
             "state": state,
@@ -84,7 +87,7 @@ class View:
             "robot": "Real robot" if telemetry.real else "Simulation" if bridge else "",
             "tracker": bridge.tracker if bridge else "",
             "armed": not bridge or bridge.armed,
-            "control": telemetry.control,
+            "activity": activity if bridge else "",
             "refusal": self._pilot.refusal(),
             "notices": telemetry.notices(now),
         }
