@@ -8,9 +8,9 @@ import pytest
 from g1_model import metrics
 from g1_model.errors import InputError
 from g1_model.layout import POSTURE_COLUMNS
+from g1_model.pose import split_pose
 from motionbricks_bringup.cli import main
 from motionbricks_planner import PlannerCfg
-from motionbricks_planner.features import split_pose
 from motionbricks_planner.style_files import load_styles, read_style
 
 STYLES = load_styles()

@@ -31,6 +31,17 @@ def test_every_field_is_read(tmp_path, encoding, newline):
     assert Scenario.load(tmp_path / "s.yaml") == Scenario(30, events, (1, 2, 3), 0.02)
 
 
+def test_blanks_and_numbers_are_read_as_typed(tmp_path):
+    """Tabs, a no-break space, a decimal comma and a leading zero change nothing."""
+    text = "duration:\t010\ndelay:\xa00,02\nevents:\n\t- t: 1,5\n\t  push: [-.5,1]\n"
+    (tmp_path / "s.yaml").write_text(text, "utf-8")
+    expected = Scenario(10, (Event(1.5, push=(-0.5, 1)),), delay=0.02)
+    assert Scenario.load(tmp_path / "s.yaml") == expected
+    (tmp_path / "s.yaml").write_text("duration: 1,000")
+    with pytest.raises(InputError, match="duration is '1,000'"):
+        Scenario.load(tmp_path / "s.yaml")
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [

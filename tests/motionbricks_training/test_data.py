@@ -11,8 +11,8 @@ from g1_model.errors import InputError
 from g1_model.kinematics import link_positions
 from g1_model.layout import COLUMNS, LIMB_COLUMNS
 from g1_model.motion import Motion
+from g1_model.pose import join_pose, split_pose
 from g1_model.robot import FOOT_LINKS, HAND_LINKS
-from motionbricks_planner.features import join_pose, split_pose
 from motionbricks_planner.request import Request
 from motionbricks_planner.style import PLAIN_POSTURE
 from motionbricks_training.data.batches import draw_batch

@@ -1,5 +1,6 @@
 """Reads the YAML files that users type, and checks their fields."""
 
+import os
 import re
 import reprlib
 from collections.abc import Callable, Collection
@@ -31,6 +32,21 @@ def read_document(path: str | Path, parse: Callable[[object], _Parsed]) -> _Pars
         raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
 
 
+def user_dir(kind: str) -> Path:
+    """Where a user's own styles or objects are kept, unless another folder is named."""
+    data = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share")
+    return data / "motionbricks" / kind
+
+
+def named_documents(folder: Path) -> list[tuple[str, Path]]:
+    """The YAML files in a folder, each with its name in lower case."""
+    return [
+        (path.stem.lower(), path)
+        for path in sorted(folder.glob("*"))
+        if path.suffix.lower() in (".yaml", ".yml") and not path.name.startswith(".")
+    ]
+
+
 def checked_fields(mapping: object, known: Collection[str], *required: str) -> dict[str, Any]:
     """Return a mapping with its keys in lower case, if it has the right ones."""
     if not isinstance(mapping, dict):
@@ -60,7 +76,11 @@ def brief(value: object) -> str:
 
 
 class _Loader(yaml.SafeLoader):
-    """Safe YAML that refuses a repeated key, and reads `2e-2` as a number."""
+    """Safe YAML that refuses a repeated key, and reads blanks and numbers as people type them."""
+
+    def __init__(self, text: bytes) -> None:
+        super().__init__(text)
+        self.buffer = self.buffer.replace("\N{NO-BREAK SPACE}", " ").expandtabs(2)
 
     def flatten_mapping(self, node: yaml.MappingNode) -> None:
         # This also leaves merge keys unsupported, whose expansion has no bound.
@@ -72,6 +92,13 @@ class _Loader(yaml.SafeLoader):
                 seen.add(key.value.lower())
 
 
-_Loader.add_implicit_resolver(
-    "tag:yaml.org,2002:float", re.compile(r"[-+]?\d+\.?\d*[eE][-+]?\d+$"), list("-+0123456789")
+# Tried before YAML's own rules, to which 010 is eight, and 2e-2, -.5 and 0,5 are text. A comma is
+# only part of a value outside brackets. 1,000 is left as text, since it has two readings.
+_NUMBER = re.compile(
+    r"[-+]?(?![1-9]\d{0,2},\d{3}$)(0\d+|(\d+[.,]\d*|\.\d+|\d+(?=[eE]))([eE][-+]?\d+)?)$"
 )
+_Loader.yaml_implicit_resolvers = {
+    first: [("!number", _NUMBER), *rules]
+    for first, rules in yaml.SafeLoader.yaml_implicit_resolvers.items()
+}
+_Loader.add_constructor("!number", lambda _, node: float(str(node.value).replace(",", ".")))

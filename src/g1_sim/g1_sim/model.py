@@ -1,14 +1,18 @@
 """The standard plant: a MuJoCo G1 on a flat floor, built from Unitree's URDF."""
 
+from collections.abc import Sequence
 from xml.etree import ElementTree
 
 import mujoco
 import numpy as np
 
 from g1_model.arrays import Array
-from g1_model.robot import JOINT_NAMES, SOLE_POINTS, URDF_PATH
+from g1_model.objects import Prop
+from g1_model.robot import JOINT_NAMES, URDF_PATH
+from g1_model.shapes import CAPSULES, SIDES
 from g1_model.unitree import ARMATURES, TORQUE_LIMITS
 from g1_sim.appearance import add_appearance
+from g1_sim.props import add_props
 
 TIMESTEP = 0.002  # s
 JOINT_FRICTION = 0.2  # N m
@@ -16,27 +20,6 @@ JOINT_DAMPING = 0.05  # N m s/rad
 FLOOR_FRICTION = 1.0
 COLLISION_GROUP = 3  # Viewers hide this geom group until asked.
 
-_SOLE_RADIUS = 0.01
-_SOLE = SOLE_POINTS + [0, 0, _SOLE_RADIUS]
-# Capsules fitted to the meshes: link, radius and two ends, m in that link. A name with a
-# placeholder is the left side's, and is mirrored for the right.
-_CAPSULES = (
-    ("pelvis", 0.065, (0, -0.01, -0.08), (0, 0.01, -0.08)),
-    ("torso_link", 0.075, (0.005, 0.03, 0.08), (0.005, 0.03, 0.23)),
-    ("torso_link", 0.075, (0.005, -0.03, 0.08), (0.005, -0.03, 0.23)),
-    ("torso_link", 0.065, (0.01, 0, 0.36), (0.01, 0, 0.42)),
-    ("{}_hip_roll_link", 0.05, (0.02, 0, 0), (0.02, 0, -0.08)),
-    ("{}_hip_yaw_link", 0.048, (0, 0, -0.03), (-0.06, 0, -0.17)),
-    ("{}_knee_link", 0.042, (0.01, 0, -0.02), (0.01, 0, -0.15)),
-    ("{}_knee_link", 0.03, (0.01, 0, -0.2), (0.005, 0, -0.28)),
-    ("{}_ankle_roll_link", 0.025, (-0.035, 0, -0.005), (0.09, 0, -0.005)),
-    # The sole's two edges. Their ends touch the floor at the sole points.
-    ("{}_ankle_roll_link", _SOLE_RADIUS, _SOLE[0], _SOLE[2]),
-    ("{}_ankle_roll_link", _SOLE_RADIUS, _SOLE[1], _SOLE[3]),
-    ("{}_shoulder_yaw_link", 0.033, (0, 0, 0.06), (0.005, 0, -0.07)),
-    ("{}_elbow_link", 0.03, (0, 0, -0.01), (0.17, 0, -0.01)),
-    ("{}_wrist_yaw_link", 0.03, (0.02, 0, 0), (0.14, -0.01, 0)),
-)
 # Shapes that overlap across a short link between them. MuJoCo skips direct neighbours itself.
 _NEIGHBOURS = (
     ("pelvis", "torso_link"),
@@ -44,23 +27,24 @@ _NEIGHBOURS = (
     ("{}_knee_link", "{}_ankle_roll_link"),
     ("{}_elbow_link", "{}_wrist_yaw_link"),
 )
-_SIDES = {"left": np.array([1, 1, 1]), "right": np.array([1, -1, 1])}
 
 
-def build_model(visual: bool = False) -> mujoco.MjModel:
-    """Compile the plant. Its `qpos` is the stack's `qpos[36]`.
+def build_model(visual: bool = False, props: Sequence[Prop] = ()) -> mujoco.MjModel:
+    """Compile the plant. Its `qpos` begins with the stack's `qpos[36]`.
 
     Actuator `j` gives joint `j` the torque `ctrl + biasprm[1] q + biasprm[2] dq`, within the
     motor's limit. Under the Euler integrator that is an explicit PD law, evaluated at every step.
 
     Args:
         visual: Add meshes, a sky and a chequered floor. They do not change the physics.
+        props: Objects to stand on the floor.
     """
     spec = build_spec()
     if visual:
         add_appearance(spec)
+    add_props(spec, props)
     model = spec.compile()
-    model.dof_damping[6:] = JOINT_DAMPING
+    model.dof_damping[6 : 6 + len(JOINT_NAMES)] = JOINT_DAMPING
     return model
 
 
@@ -89,17 +73,16 @@ def build_spec() -> mujoco.MjSpec:
 
 
 def _add_collisions(spec: mujoco.MjSpec) -> None:
-    for link, radius, *ends in _CAPSULES:
-        for name, mirror in {link.format(side): sign for side, sign in _SIDES.items()}.items():
-            spec.body(name).add_geom(
-                type=mujoco.mjtGeom.mjGEOM_CAPSULE,
-                size=[radius, 0, 0],
-                fromto=(np.array(ends) * mirror).ravel(),
-                condim=1,  # Limbs slide on each other; against the floor, its friction applies.
-                group=COLLISION_GROUP,
-            )
+    for link, radius, ends in CAPSULES:
+        spec.body(link).add_geom(
+            type=mujoco.mjtGeom.mjGEOM_CAPSULE,
+            size=[radius, 0, 0],
+            fromto=ends.ravel(),
+            condim=1,  # Limbs slide on each other; against the floor, its friction applies.
+            group=COLLISION_GROUP,
+        )
     for first, second in sorted(
-        {(a.format(side), b.format(side)) for a, b in _NEIGHBOURS for side in _SIDES}
+        {(a.format(side), b.format(side)) for a, b in _NEIGHBOURS for side in SIDES}
     ):
         spec.add_exclude(bodyname1=first, bodyname2=second)
 

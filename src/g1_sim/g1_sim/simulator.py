@@ -1,6 +1,7 @@
 """A G1 that exists only in MuJoCo, and speaks the real one's LowState and LowCmd."""
 
 from collections import deque
+from collections.abc import Sequence
 
 import mujoco
 import numpy as np
@@ -10,10 +11,12 @@ from transforms3d.euler import quat2euler
 from g1_model.arrays import Array, finite_array
 from g1_model.errors import InputError
 from g1_model.kinematics import standing_pose
+from g1_model.objects import Prop
 from g1_model.pose import checked_qpos, ground_pose
-from g1_model.robot import STANCE_JOINTS
+from g1_model.robot import QPOS_SIZE, STANCE_JOINTS
 from g1_model.unitree import DAMPING, STIFFNESS, LowCmd, LowState
 from g1_sim.model import TIMESTEP, build_model
+from g1_sim.props import Props
 
 MODE_MACHINE = 5  # Unitree's number for the G1 with 29 joints and a free waist.
 MAX_DELAY = 1.0  # s
@@ -28,14 +31,19 @@ class Simulator:
     Args:
         start: Where it stands: x, y (m) and yaw (rad).
         delay: Seconds between `command` and the motors, rounded to the 2 ms step.
+        props: The objects around it.
     """
 
-    def __init__(self, start: ArrayLike = (0.0, 0.0, 0.0), delay: float = 0.0) -> None:
+    def __init__(
+        self, start: ArrayLike = (0.0, 0.0, 0.0), delay: float = 0.0, props: Sequence[Prop] = ()
+    ) -> None:
         if not 0 <= delay <= MAX_DELAY:
             raise InputError(f"delay is {delay:g} s; expected 0 to {MAX_DELAY:g}")
-        self.model = build_model()
+        self.model = build_model(props=props)
         self.data = mujoco.MjData(self.model)
-        self.data.qpos = standing_pose(finite_array(start, (3,), "start"))
+        self.props = Props(self.model, self.data, props)
+        self._qpos, self._qvel = self.data.qpos[:QPOS_SIZE], self.data.qvel[: QPOS_SIZE - 1]
+        self._qpos[:] = standing_pose(finite_array(start, (3,), "start"))
         self._steps = 0
         self._delay_steps = round(delay / TIMESTEP)
         self._in_flight: deque[tuple[int, LowCmd]] = deque()
@@ -50,7 +58,7 @@ class Simulator:
     @property
     def qpos(self) -> Array:
         """`[36]` the true pose in the world."""
-        return np.array(self.data.qpos)
+        return self._qpos.copy()
 
     @property
     def odometry(self) -> Array:
@@ -66,7 +74,7 @@ class Simulator:
 
     def low_state(self) -> bytes:
         """What the robot senses now, as a serialised LowState."""
-        qpos, qvel = self.data.qpos, self.data.qvel
+        qpos, qvel = self._qpos, self._qvel
         return LowState(
             mode_machine=MODE_MACHINE,
             tick=round(self.time * 1000),
@@ -76,7 +84,7 @@ class Simulator:
             rpy=np.array(quat2euler(qpos[3:7])),
             q=qpos[7:],
             dq=qvel[6:],
-            tau=self.data.qfrc_actuator[6:],
+            tau=self.data.qfrc_actuator[6 : len(qvel)],
         ).to_bytes()
 
     def command(self, low_cmd: bytes) -> None:
@@ -95,6 +103,7 @@ class Simulator:
     def step(self, duration: float) -> None:
         """Run the physics for `duration` seconds, a whole number of 2 ms steps."""
         end = self._steps + _step_count(duration)
+        self.props.update(physical=True)
         while self._steps < end:
             while self._in_flight and self._in_flight[0][0] <= self._steps:
                 self._apply(self._in_flight.popleft()[1])
@@ -105,8 +114,10 @@ class Simulator:
     def play(self, qpos: Array, duration: float) -> None:
         """Kinematic playback: be at `qpos` `[36]` after `duration` seconds, with no physics."""
         steps, pose = _step_count(duration), checked_qpos([qpos], "qpos")[0]
-        mujoco.mj_differentiatePos(self.model, self.data.qvel, duration, self.data.qpos, pose)
-        self.data.qpos = pose
+        before = self.data.qpos.copy()
+        self._qpos[:] = pose
+        mujoco.mj_differentiatePos(self.model, self.data.qvel, duration, before, self.data.qpos)
+        self.props.update(physical=False)
         self._steps += steps
 
     def push(self, velocity: ArrayLike) -> None:

@@ -23,6 +23,7 @@ from g1_model.files import replacing
 from g1_model.motion import Motion
 from g1_model.pose import checked_qpos, heading
 from g1_sim.model import build_model
+from g1_sim.props import Props, Scenery
 
 VIDEO_FPS = 25.0
 VIDEO_SIZE = (640, 480)  # pixels
@@ -31,7 +32,11 @@ _TILES_PER_ROW = 6
 
 
 def render(
-    qpos: Array, cameras: Array, captions: list[str], size: tuple[int, int]
+    qpos: Array,
+    cameras: Array,
+    captions: list[str],
+    size: tuple[int, int],
+    scenery: Scenery | None = None,
 ) -> Iterator[Image.Image]:
     """Draw one picture of `size` (width, height) for each pose.
 
@@ -40,10 +45,17 @@ def render(
         cameras: `[T, 3]` the x and y that the camera looks at (m), and which way it faces (rad).
         captions: A line of text for each picture.
         size: In pixels.
+        scenery: The objects, with a pose for each picture.
     """
-    model = build_model(visual=True)
+    scenery = scenery or Scenery.empty(len(qpos))
+    model = build_model(True, scenery.props)
     model.vis.global_.offwidth, model.vis.global_.offheight = size
-    data, scene, options = mujoco.MjData(model), mujoco.MjvScene(model, 100), mujoco.MjvOption()
+    data, scene, options = (
+        mujoco.MjData(model),
+        mujoco.MjvScene(model, model.ngeom + 50),
+        mujoco.MjvOption(),
+    )
+    props = Props(model, data, scenery.props)
     camera = mujoco.MjvCamera()
     camera.distance, camera.elevation = 2.2, -12
     viewport, font = mujoco.MjrRect(0, 0, *size), ImageFont.load_default(15)
@@ -53,8 +65,10 @@ def render(
         context = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_50)
         stack.callback(context.free)
         mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, context)
-        for pose, (x, y, azimuth), caption in zip(qpos, cameras, captions, strict=True):
-            data.qpos = pose
+        for pose, places, (x, y, azimuth), caption in zip(
+            qpos, scenery.poses, cameras, captions, strict=True
+        ):
+            data.qpos[: len(pose)], props.poses = pose, places
             mujoco.mj_kinematics(model, data)
             camera.lookat, camera.azimuth = [x, y, 0.68], np.degrees(azimuth)
             mujoco.mjv_updateScene(
@@ -67,13 +81,16 @@ def render(
             yield image
 
 
-def write_video(motion: Motion, path: str | Path, caption: str) -> None:
+def write_video(
+    motion: Motion, path: str | Path, caption: str, scenery: Scenery | None = None
+) -> None:
     """Write an `.mp4` file in which the camera follows the robot.
 
     Args:
         motion: What to show.
         path: Where to write it.
         caption: Shown throughout. It should say whether the motion is physical or played back.
+        scenery: The objects, with a pose for each of the motion's frames.
     """
     if Path(path).suffix.lower() != ".mp4":
         raise InputError(f"cannot write a video to {path}: its name must end in .mp4")
@@ -81,7 +98,8 @@ def write_video(motion: Motion, path: str | Path, caption: str) -> None:
     focus = uniform_filter1d(qpos[:, :2], int(VIDEO_FPS), axis=0, mode="nearest")
     cameras = np.column_stack([focus, np.full(len(qpos), heading(qpos[0]) + 2.2)])
     captions = [f"{caption}   {frame / VIDEO_FPS:.1f} s" for frame in range(len(qpos))]
-    images = render(qpos, cameras, captions, VIDEO_SIZE)
+    frames = np.linspace(0, len(motion.qpos) - 1, len(qpos)).round().astype(int)
+    images = render(qpos, cameras, captions, VIDEO_SIZE, scenery and scenery[frames])
     with replacing(path) as partial:
         partial.touch()  # An unwritable place fails here, and not later inside ffmpeg.
         encoder = imageio_ffmpeg.write_frames(
@@ -93,7 +111,13 @@ def write_video(motion: Motion, path: str | Path, caption: str) -> None:
                 encoder.send(image.tobytes())
 
 
-def contact_sheet(qpos: ArrayLike, path: str | Path, count: int = 12, view: float = 1.9) -> None:
+def contact_sheet(
+    qpos: ArrayLike,
+    path: str | Path,
+    count: int = 12,
+    view: float = 1.9,
+    scenery: Scenery | None = None,
+) -> None:
     """Write one `.png` file of evenly spaced frames, each with its number.
 
     Args:
@@ -102,6 +126,7 @@ def contact_sheet(qpos: ArrayLike, path: str | Path, count: int = 12, view: floa
         count: How many frames, at most.
         view: The way the camera faces, rad from the robot's heading: pi/2 shows its right side
             and pi its front.
+        scenery: The objects, with a pose for each of `qpos`.
     """
     if Path(path).suffix.lower() != ".png":
         raise InputError(f"cannot write a contact sheet to {path}: its name must end in .png")
@@ -113,7 +138,8 @@ def contact_sheet(qpos: ArrayLike, path: str | Path, count: int = 12, view: floa
     cameras = np.column_stack([poses[:, :2], heading(poses) + view])
     (width, height), columns = _TILE_SIZE, min(len(frames), _TILES_PER_ROW)
     sheet = Image.new("RGB", (width * columns, height * -(-len(frames) // columns)))
-    for index, tile in enumerate(render(poses, cameras, list(map(str, frames)), _TILE_SIZE)):
+    tiles = render(poses, cameras, list(map(str, frames)), _TILE_SIZE, scenery and scenery[frames])
+    for index, tile in enumerate(tiles):
         sheet.paste(tile, (index % columns * width, index // columns * height))
     with replacing(path) as partial:
         sheet.save(partial)

@@ -7,8 +7,7 @@ import numpy as np
 
 from g1_model.arrays import Array
 from g1_model.errors import InputError
-from g1_model.pose import wrap_angle
-from motionbricks_planner.features import seen_from
+from g1_model.pose import seen_from, wrap_angle
 from motionbricks_planner.limits import VelocityLimits
 from motionbricks_planner.locomotion import PLAN_FRAMES, TWO_STEPS, Arrival, coming_to_rest
 
@@ -34,6 +33,13 @@ class GoalState(Enum):
     CANCELLED = "cancelled"
     NO_ODOMETRY = "odometry was lost"
     STUCK = "the robot is not getting nearer"
+    # The rest end only interactions.
+    UNKNOWN_OBJECT = "there is no such object to use"
+    STALE_OBJECT = "the object is no longer seen"
+    OUT_OF_REACH = "the object is out of reach"
+    NOT_VALIDATED = "it has not passed under physics"
+    WRONG_STATE = "it cannot be done now"
+    GRASP_FAILED = "the object did not come with the hands"
 
 
 @dataclass(eq=False)
@@ -43,11 +49,13 @@ class Goal:
     Attributes:
         waypoints: `[N, 3]` x, y (m) and yaw (rad) in the odometry frame. Only the last is stopped
             at, and only its yaw counts.
+        tolerances: How near counts as reached, m and rad, in place of the planner's settings.
         index: The waypoint that the robot is walking to.
         distance: What is left of the way, m.
     """
 
     waypoints: Array
+    tolerances: tuple[float, float] | None = None
     state: GoalState = GoalState.ACTIVE
     index: int = 0
     distance: float = float("inf")
@@ -69,7 +77,8 @@ class Goal:
             self.state = GoalState.STUCK
 
     def is_at(self, robot: Array, tolerance: float, yaw_tolerance: float) -> bool:
-        """Whether the robot `[3]` is within m and rad of the last waypoint."""
+        """Whether the robot `[3]` is within m and rad of the last waypoint, or its own."""
+        tolerance, yaw_tolerance = self.tolerances or (tolerance, yaw_tolerance)
         turn = abs(wrap_angle(self.waypoints[-1, 2] - robot[2]))
         return self.on_last_leg and self.distance <= tolerance and bool(turn <= yaw_tolerance)
 

@@ -13,8 +13,7 @@ from g1_model.footing import lock_feet, stand_on
 from g1_model.kinematics import foot_transforms
 from g1_model.layout import CONSTRAINT_ROWS, END_FRAMES, LIMBS, MAX_FRAMES, MIN_FRAMES
 from g1_model.motion import FPS
-from g1_model.pose import checked_qpos, ground_pose, placed
-from motionbricks_planner.features import split_pose
+from g1_model.pose import checked_qpos, ground_pose, placed, split_pose
 from motionbricks_planner.keyframe import Keyframe
 from motionbricks_planner.limb_targets import LimbTargets
 from motionbricks_planner.request import Request

@@ -7,8 +7,7 @@ import numpy as np
 from g1_model.arrays import Array
 from g1_model.layout import END_FRAMES
 from g1_model.motion import FPS
-from g1_model.pose import placed, rotate_xy, wrap_angle
-from motionbricks_planner.features import in_world
+from g1_model.pose import in_world, placed, rotate_xy, wrap_angle
 from motionbricks_planner.request import TARGET, Request
 from motionbricks_planner.spring import critically_damped, integrate_path
 from motionbricks_planner.style import Style

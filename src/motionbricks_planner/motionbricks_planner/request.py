@@ -7,9 +7,8 @@ from g1_model import layout
 from g1_model.arrays import Array
 from g1_model.kinematics import link_positions
 from g1_model.layout import COLUMNS, END_FRAMES, GROUPS, LIMBS, MAX_FRAMES, MIN_FRAMES
-from g1_model.pose import ground_pose, rotate_xy, unwrapped
+from g1_model.pose import ground_pose, rotate_xy, seen_from, split_pose, unwrapped
 from g1_model.robot import FOOT_LINKS, HAND_LINKS
-from motionbricks_planner.features import seen_from, split_pose
 
 CONTEXT = slice(0, END_FRAMES)
 TARGET = slice(MAX_FRAMES, None)

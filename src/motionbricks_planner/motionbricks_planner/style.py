@@ -12,8 +12,8 @@ from g1_model.ik import solve_legs
 from g1_model.kinematics import foot_transforms, standing_pose
 from g1_model.layout import POSTURE_COLUMNS
 from g1_model.motion import Motion
+from g1_model.pose import join_pose, split_pose
 from g1_model.robot import JOINT_NAMES, LOWER_LIMITS, STANCE_JOINTS, UPPER_LIMITS, WAIST
-from motionbricks_planner.features import join_pose, split_pose
 from motionbricks_planner.limits import VelocityLimits
 
 HEIGHT_RANGE = (0.55, 0.78)  # m of pelvis height
@@ -26,6 +26,7 @@ POSTURE_LOWER = np.r_[
     HEIGHT_RANGE[0], -0.25, -0.25, np.trunc(LOWER_LIMITS[_UPPER_BODY] * 1e3) / 1e3
 ]
 POSTURE_UPPER = np.r_[HEIGHT_RANGE[1], 0.25, 0.6, np.trunc(UPPER_LIMITS[_UPPER_BODY] * 1e3) / 1e3]
+_LADEN_LIMITS = VelocityLimits(0.9, 0.45, 0.3, 1.0)
 _MIN_CLIP_SECONDS = 1.0
 _MAX_BLENDED = 16
 
@@ -38,12 +39,21 @@ class Style:
         speeds: `[N]` rising, m/s. Postures are blended between them.
         postures: `[N, 20]` pelvis height (m), tilt and the waist's and arms' angles (rad).
         limits: The fastest that the style goes.
+        rigid: Whether waist and arms keep exactly to the first posture, as round a load.
     """
 
     name: str
     speeds: Array
     postures: Array
     limits: VelocityLimits = field(default_factory=VelocityLimits)
+    rigid: bool = False
+
+    @classmethod
+    def holding(cls, qpos: Array, floor: float) -> "Style":
+        """Walking with the upper body held as in a pose `[36]`, on a floor at that height, m."""
+        posture = split_pose(qpos[None])[1][:, POSTURE_COLUMNS]
+        posture[:, 0] = np.clip(posture[:, 0] - floor, *HEIGHT_RANGE)
+        return cls("holding", np.zeros(1), posture, _LADEN_LIMITS, rigid=True)
 
     @classmethod
     def from_motion(cls, name: str, motion: Motion) -> "Style":

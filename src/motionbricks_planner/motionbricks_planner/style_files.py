@@ -1,14 +1,19 @@
 """Reads and writes style files. docs/styles.md describes the format."""
 
 import math
-import os
 from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
 import yaml
 
-from g1_model.documents import checked_fields, checked_number, read_document
+from g1_model.documents import (
+    checked_fields,
+    checked_number,
+    named_documents,
+    read_document,
+    user_dir,
+)
 from g1_model.errors import InputError
 from g1_model.files import replacing
 from motionbricks_planner.limits import VelocityLimits
@@ -26,28 +31,16 @@ _MAX_POSTURES = 32
 _LIMITS = asdict(VelocityLimits())
 
 
-def user_style_dir() -> Path:
-    """Where `motionbricks style add` keeps styles, and where the planner looks by default."""
-    return (
-        Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share")
-        / "motionbricks/styles"
-    )
-
-
 def load_styles(folder: str | Path | None = None) -> dict[str, Style]:
-    """The shipped styles and the user's, by name. `folder` replaces `user_style_dir()`."""
+    """The shipped styles and the user's, by name. `folder` replaces the user's data folder."""
     if folder and not Path(folder).is_dir():
         raise InputError(f"there is no style folder {folder}")
     styles: dict[str, Style] = {}
-    for path in [
-        *sorted(SHIPPED_DIR.iterdir()),
-        *sorted(Path(folder or user_style_dir()).glob("*")),
-    ]:
-        if path.suffix.lower() in (".yaml", ".yml") and not path.name.startswith("."):
-            style = read_style(path)
-            if style.name in styles:
-                raise InputError(f"{path}: there already is a style called {style.name!r}")
-            styles[style.name] = style
+    for source in (SHIPPED_DIR, Path(folder or user_dir("styles"))):
+        for name, path in named_documents(source):
+            if name in styles:
+                raise InputError(f"{path}: there already is a style called {name!r}")
+            styles[name] = read_style(path)
     return styles
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from g1_model.arrays import Array
 from g1_model.layout import POSTURE_COLUMNS
+from g1_model.pose import in_world, placed
 from g1_model.robot import QPOS_SIZE
 
 # One frame: the motion, and the state of the springs that it was planned from.
@@ -38,6 +39,15 @@ class Timeline:
     def between(self, start: int, stop: int) -> Array:
         """A copy of the frames from `start` to before `stop`. The ends are held."""
         return self.frames.take(np.arange(start, stop) - self.first, mode="clip")
+
+    def moved(self, origin: Array) -> "Timeline":
+        """The same frames, `placed` at `origin` `[3]`."""
+        frames = self.frames.copy()
+        frames["qpos"], frames["path"] = (
+            placed(frames["qpos"], origin),
+            in_world(origin, frames["path"]),
+        )
+        return Timeline(self.first, frames)
 
     def at(self, number: int) -> np.void:
         """One frame. The ends are held."""

@@ -7,8 +7,10 @@ import numpy as np
 
 from g1_model.arrays import Array
 from g1_model.motion import Motion
+from g1_sim.props import Scenery
 from g1_sim.video import write_video
 from g1_tracking_bridge.bridge import MAX_TILT, tilt
+from motionbricks_planner.objects import Interaction
 
 FALL_DROP = 0.3  # m below the reference's pelvis
 
@@ -24,7 +26,10 @@ class Run:
             and yaw rate (rad/s). NaN while a goal is in force.
         fps: Frames a second.
         tracker: The tracker's label, which says whether there was physics.
-        faults: Each reference that the bridge refused and each stop that it made, with its time.
+        faults: Each reference that the bridge refused and each stop that it made, and each goal or
+            interaction that failed, with its time.
+        scenery: The objects at each frame, if there are any.
+        interactions: Each that was begun.
     """
 
     qpos: Array
@@ -33,6 +38,8 @@ class Run:
     fps: float
     tracker: str
     faults: tuple[str, ...] = ()
+    scenery: Scenery | None = None
+    interactions: tuple[Interaction, ...] = ()
 
     @property
     def motion(self) -> Motion:
@@ -50,14 +57,16 @@ class Run:
         return has_fallen(self.qpos[-1], self.reference[-1])
 
     def save(self, path: str | Path) -> None:
-        """Write a motion file that also holds `reference`, `command` and `tracker`."""
-        self.motion.save(
-            path, reference=self.reference, command=self.command, tracker=np.array(self.tracker)
-        )
+        """Write a motion file that also holds `reference`, `command`, `tracker` and objects."""
+        arrays = {"reference": self.reference, "command": self.command}
+        if self.scenery:
+            arrays["object_names"] = np.array([prop.name for prop in self.scenery.props])
+            arrays["object_poses"] = self.scenery.poses
+        self.motion.save(path, tracker=np.array(self.tracker), **arrays)
 
     def write_video(self, path: str | Path) -> None:
         """Write an `.mp4` file of the robot, captioned with the tracker."""
-        write_video(self.motion, path, self.tracker)
+        write_video(self.motion, path, self.tracker, self.scenery)
 
 
 def has_fallen(qpos: Array, reference: Array) -> bool:

@@ -1,15 +1,17 @@
 """A scenario: what the operator and the world do, and when."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from g1_model.documents import brief, checked_fields, checked_number, read_document
-from g1_model.errors import InputError
+from g1_model.errors import InputError, UnknownNameError
+from g1_model.objects import Prop
+from g1_model.objects.layouts import parse_props
 from g1_sim.simulator import MAX_DELAY, MAX_PUSH
+from motionbricks_planner.style import HEIGHT_RANGE
+from motionbricks_scenarios.expectations import Expectations
 
 MAX_DURATION = 7200.0  # s
 MAX_MAGNITUDE = 1e5  # of a position, an angle or a commanded velocity
@@ -20,7 +22,7 @@ _VECTORS = {
     "goal": (("x", "y", "yaw"), MAX_MAGNITUDE),
     "push": (("x", "y"), MAX_PUSH),
 }
-_NOT_SUPPORTED = ("objects", "interact", "release")
+_NAMES = ("style", "interact", "release")
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,10 @@ class Event:
         goal: World x, y (m) and yaw (rad). Replaces a velocity.
         style: The name of one of the planner's styles.
         push: Once: a change of the pelvis's world velocity, x and y, m/s.
+        interact: The name of an object to use. It replaces a velocity or a goal, and waits for an
+            earlier interaction to end.
+        release: Likewise, one to put down or to stand up from.
+        height: With `style`: the pelvis's height, m.
     """
 
     t: float
@@ -39,18 +45,29 @@ class Event:
     goal: tuple[float, ...] | None = None
     style: str | None = None
     push: tuple[float, ...] | None = None
+    interact: str | None = None
+    release: str | None = None
+    height: float | None = None
 
     def __post_init__(self) -> None:
         checked_number(self.t, "t", 0, MAX_DURATION)
         for kind, (parts, limit) in _VECTORS.items():
             if getattr(self, kind) is not None:
                 object.__setattr__(self, kind, _vector(getattr(self, kind), kind, parts, limit))
-        if not isinstance(self.style, str | None):
-            raise InputError(f"style is {brief(self.style)}; expected a name")
-        if self.velocity and self.goal:
-            raise InputError("a velocity and a goal replace each other; give one of them")
-        if not (self.velocity or self.goal or self.style or self.push):
-            raise InputError("nothing happens; expected a velocity, goal, style or push")
+        for kind in _NAMES:
+            if not isinstance(getattr(self, kind), str | None):
+                raise InputError(f"{kind} is {brief(getattr(self, kind))}; expected a name")
+        orders = [kind for kind in ("velocity", "goal", *_NAMES[1:]) if getattr(self, kind)]
+        if len(orders) > 1:
+            raise InputError(
+                f"a {orders[0]} and a {orders[1]} replace each other; give one of them"
+            )
+        if not (orders or self.style or self.push):
+            raise InputError(f"nothing happens; expected one of {', '.join([*_VECTORS, *_NAMES])}")
+        if self.height is not None:
+            checked_number(self.height, "height", *HEIGHT_RANGE)
+            if not self.style:
+                raise InputError("a height needs a style")
 
 
 @dataclass(frozen=True)
@@ -62,19 +79,27 @@ class Scenario:
         events: In any order. Those at the same time happen in the order given.
         start: Where the robot stands at first: x, y (m) and yaw (rad).
         delay: Seconds between the tracker and the motors.
+        objects: What stands around the robot.
+        expect: What `motionbricks test` holds the run to.
     """
 
     duration: float
     events: tuple[Event, ...] = ()
     start: tuple[float, ...] = (0.0, 0.0, 0.0)
     delay: float = 0.0
+    objects: tuple[Prop, ...] = ()
+    expect: Expectations = field(default_factory=Expectations)
 
     def __post_init__(self) -> None:
         checked_number(self.duration, "duration", 0.02, MAX_DURATION)
         checked_number(self.delay, "delay", 0, MAX_DELAY)
         object.__setattr__(self, "start", _vector(self.start, "start", *_VECTORS["goal"]))
         object.__setattr__(self, "events", tuple(self.events))
+        names = [prop.name for prop in self.objects]
         for index, event in enumerate(self.events):
+            if (name := event.interact or event.release) and name not in names:
+                why = UnknownNameError("object", name, names) if names else "there are no objects"
+                raise InputError(f"events[{index}]: {why}")
             if event.t > self.duration:
                 raise InputError(
                     f"events[{index}]: t is {event.t:g}, after the duration of {self.duration:g} s"
@@ -87,8 +112,11 @@ class Scenario:
 
     @classmethod
     def _parse(cls, document: object) -> "Scenario":
-        fields = _fields(document, cls.__annotations__, "duration")
-        return cls(**{**fields, "events": _events(fields.get("events"))})
+        fields = checked_fields(document, cls.__annotations__, "duration")
+        fields["events"] = _events(fields.get("events"))
+        fields["objects"] = parse_props(fields.get("objects"))
+        fields["expect"] = Expectations.parse(fields.get("expect"))
+        return cls(**fields)
 
 
 def _events(entries: object) -> tuple[Event, ...]:
@@ -97,17 +125,10 @@ def _events(entries: object) -> tuple[Event, ...]:
     events = []
     for index, entry in enumerate(entries or []):
         try:
-            events.append(Event(**_fields(entry, Event.__annotations__, "t")))
+            events.append(Event(**checked_fields(entry, Event.__annotations__, "t")))
         except InputError as error:
             raise InputError(f"events[{index}]: {error}") from error
     return tuple(events)
-
-
-def _fields(mapping: object, known: Collection[str], required: str) -> dict[str, Any]:
-    for name in _NOT_SUPPORTED:
-        if isinstance(mapping, dict) and name in mapping:
-            raise InputError(f"{name!r} is not supported yet")
-    return checked_fields(mapping, known, required)
 
 
 def _vector(values: object, name: str, parts: tuple[str, ...], limit: float) -> tuple[float, ...]:

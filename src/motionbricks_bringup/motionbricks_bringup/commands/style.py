@@ -4,12 +4,13 @@ import argparse
 import re
 from pathlib import Path
 
+from g1_model.documents import user_dir
 from g1_model.errors import InputError
-from g1_model.formats import read_motion
 from g1_model.motion import Motion
 from g1_model.retarget import ground
+from motionbricks_bringup.commands.convert import add_source, read_source
 from motionbricks_planner import Style
-from motionbricks_planner.style_files import load_styles, user_style_dir, write_style
+from motionbricks_planner.style_files import load_styles, write_style
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,12 +19,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     show = actions.add_parser("list", help="name every style, with its speed limits")
     add = actions.add_parser("add", help="make a style from a few seconds of upright motion")
     add.add_argument("name", type=str.lower, metavar="NAME")
-    add.add_argument("clip", type=Path, metavar="CLIP", help="any file that `convert` reads")
+    add_source(add, "CLIP")
     add.add_argument("--start", type=float, default=0, help="seconds into the clip")
     add.add_argument("--end", type=float, help="seconds into the clip; default: its end")
-    add.add_argument("--fps", type=float, help="the rate of a file that does not store one")
     for action in (show, add):
-        action.add_argument("--dir", type=Path, help=f"your styles; default: {user_style_dir()}")
+        action.add_argument("--dir", type=Path, help=f"your styles; default: {user_dir('styles')}")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -38,10 +38,10 @@ def run(args: argparse.Namespace) -> int:
         return 0
     if not re.fullmatch(r"\w[\w-]{0,63}", args.name):
         raise InputError(f"a style's name is up to 64 letters, digits, - and _; not {args.name!r}")
-    folder = args.dir or user_style_dir()
+    folder = args.dir or user_dir("styles")
     if args.name in load_styles(folder if folder.exists() else None):
         raise InputError(f"there already is a style called {args.name!r}; choose another name")
-    motion, _ = ground(read_motion(args.clip, args.fps))
+    motion, _ = ground(read_source(args))
     end = motion.duration if args.end is None else args.end
     if not 0 <= args.start < end <= motion.duration + 0.05:
         raise InputError(

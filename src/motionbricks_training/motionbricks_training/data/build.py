@@ -14,7 +14,7 @@ from g1_model.files import read_arrays, replacing, write_arrays
 from g1_model.footing import runs
 from g1_model.kinematics import SKELETON
 from g1_model.layout import MIN_FRAMES, POSTURE_COLUMNS
-from motionbricks_planner.features import split_pose
+from g1_model.pose import split_pose
 from motionbricks_training.data.corpus import Clip, load_corpus
 from motionbricks_training.data.frames import FORMAT_VERSION, FRAME, START
 from motionbricks_training.data.joystick import rehearsals, warps

@@ -16,21 +16,20 @@ from scipy.ndimage import binary_dilation, binary_opening
 from tqdm import tqdm
 
 from g1_model import metrics
-from g1_model.arrays import Array
+from g1_model.arrays import Array, finite_array
 from g1_model.bvh import read_bvh
 from g1_model.errors import InputError
 from g1_model.files import read_arrays, replacing
 from g1_model.footprints import planted_feet
-from g1_model.formats import read_motion
+from g1_model.formats import find_motions, read_file
 from g1_model.kinematics import sole_points
-from g1_model.motion import FORMAT_VERSION, FPS
+from g1_model.motion import FORMAT_VERSION, FPS, Motion
 from g1_model.retarget import ground, retarget
 
 _RETARGETER_VERSION = 3  # Part of the cache's key: raise it when the retargeter's output changes.
-_SUFFIXES = (".bvh", ".npz", ".csv", ".pkl")
 _MIN_GOOD_SHARE, _MIN_GOOD_FRAMES = 0.4, 30
 _REPORT_COLUMNS = [
-    *("clip", "verdict", "reason", "seconds", "good_share"),
+    *("clip", "verdict", "reason", "read_as", "seconds", "good_share"),
     *("skate_cm_s", "penetration_cm", "max_joint_step_rad"),
 ]
 
@@ -96,31 +95,30 @@ def load_corpus(folder: Path, run: Path) -> list[Recording]:
     """Retarget every motion file under `folder`, and return the accepted ones.
 
     Args:
-        folder: Clips, and optionally `manifest.csv` with the columns `path` and `category`.
+        folder: Clips, and optionally `manifest.csv` with the column `path` and any of
+            `category`, `fps` and `format`.
         run: Gets `retargeted/`, a cache by content, and `report.csv`, with each clip's verdict.
     """
     manifest, report = folder / "manifest.csv", run / "report.csv"
-    paths = sorted(
+    paths = [
         path
-        for path in folder.rglob("*")
-        if path.suffix.lower() in _SUFFIXES
-        and path.is_file()
-        and path != manifest
-        and run.resolve() not in path.resolve().parents
-    )
+        for path in find_motions(folder)
+        if path != manifest and run.resolve() not in path.resolve().parents
+    ]
     if not paths:
-        raise InputError(f"{folder} holds no clips: expected {', '.join(_SUFFIXES)} files")
-    kinds = _read_kinds(manifest)
+        raise InputError(f"{folder} holds no clips: expected files that `convert` reads")
+    listed = _read_manifest(manifest)
+    names = [path.relative_to(folder).as_posix() for path in paths]
+    notes = [listed.get(name, {}) for name in names]
     with ProcessPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        jobs = pool.map(partial(_judge, run / "retargeted"), paths, chunksize=4)
+        jobs = pool.map(partial(_judge, run / "retargeted"), paths, notes, chunksize=4)
         verdicts = list(tqdm(jobs, "retargeting", len(paths), unit="clip", mininterval=1))
     accepted = []
     with replacing(report) as target, target.open("w", newline="", encoding="utf-8") as file:
         writer = csv.DictWriter(file, _REPORT_COLUMNS)
         writer.writeheader()
-        for path, (stored, row) in zip(paths, verdicts, strict=True):
-            name = path.relative_to(folder).as_posix()
-            recording = Recording(path, stored, kinds.get(name, ""))
+        for path, name, note, (stored, row) in zip(paths, names, notes, verdicts, strict=True):
+            recording = Recording(path, stored, note.get("category", "").split("/")[0].strip())
             verdict = "rejected" if row["reason"] else "held out" if recording.held_out else "train"
             # The leading "./" keeps a spreadsheet from reading a file's name as a formula.
             writer.writerow({"clip": f"./{name}", "verdict": verdict} | row)
@@ -130,7 +128,8 @@ def load_corpus(folder: Path, run: Path) -> list[Recording]:
     return accepted
 
 
-def _read_kinds(manifest: Path) -> dict[str, str]:
+def _read_manifest(manifest: Path) -> dict[str, dict[str, str]]:
+    """For each path, the cells of its row by column, in lower case."""
     if not manifest.exists():
         return {}
     text = manifest.read_text(encoding="utf-8-sig", errors="replace")
@@ -138,27 +137,36 @@ def _read_kinds(manifest: Path) -> dict[str, str]:
         rows = csv.reader(io.StringIO(text), delimiter=delimiter)
         for row in rows:
             header = [cell.strip().lower() for cell in row]
-            if "path" in header and "category" in header:
-                path, category = header.index("path"), header.index("category")
+            if "path" in header and {"category", "fps", "format"} & set(header):
+                entries = [dict(zip(header, map(str.strip, cells), strict=False)) for cells in rows]
                 return {
-                    cells[path].strip().replace("\\", "/"): cells[category]
-                    .split("/")[0]
-                    .strip()
-                    .lower()
-                    for cells in rows
-                    if len(cells) > max(path, category)
+                    entry["path"].replace("\\", "/"): {key: entry[key].lower() for key in entry}
+                    for entry in entries
+                    if "path" in entry
                 }
-    raise InputError(f"{manifest} has no header with the columns path and category")
+    raise InputError(f"{manifest} has no header with the columns path and category, fps or format")
 
 
-def _judge(cache: Path, path: Path) -> tuple[Path, dict[str, object]]:
+def _read(path: Path, fps: str, format: str) -> tuple[Motion, Array, str]:
+    """A clip on the floor at 30 fps, its contacts, and how it was read."""
+    if path.suffix.lower() == ".bvh":
+        return *retarget(read_bvh(path)), "bvh"
+    rate = float(finite_array(fps.replace(",", "."), (), "the manifest's fps")) if fps else None
+    reading = read_file(path, rate, format or None)
+    how = f"{reading.format} at {reading.motion.fps:g} fps" + " (assumed)" * reading.fps_assumed
+    return *ground(reading.motion), how
+
+
+def _judge(cache: Path, path: Path, note: dict[str, str]) -> tuple[Path, dict[str, object]]:
     """Where the retargeted clip is stored, and its figures; `reason` is why it is rejected."""
-    key = hashlib.sha256(path.read_bytes()).hexdigest()[:24]
+    fps, format = note.get("fps", ""), note.get("format", "")
+    files = sorted(path.glob("*.csv")) if path.is_dir() else [path]
+    content = b"".join(map(Path.read_bytes, files)) + f"{fps}{format}".encode()
+    key = hashlib.sha256(content).hexdigest()[:24]
     stored = cache / f"{key}-{_RETARGETER_VERSION}.npz"
     if not stored.exists():
         try:
-            is_human = path.suffix.lower() == ".bvh"
-            motion, contacts = retarget(read_bvh(path)) if is_human else ground(read_motion(path))
+            motion, contacts, how = _read(path, fps, format)
         except InputError as error:
             return stored, {"reason": f"unreadable: {error}"}
         faults = find_faults(motion.qpos, contacts)
@@ -169,6 +177,7 @@ def _judge(cache: Path, path: Path) -> tuple[Path, dict[str, object]]:
             reason = "too short"
         row = {
             "reason": reason,
+            "read_as": how,
             "seconds": round(motion.duration, 2),
             "good_share": round(good.mean(), 3),
             "skate_cm_s": round(100 * metrics.skate(motion), 2),

@@ -8,8 +8,8 @@ from tqdm import trange
 
 from g1_model.arrays import Array
 from g1_model.layout import POSTURE_COLUMNS
+from g1_model.pose import split_pose
 from motionbricks_planner import Backbone, Planner
-from motionbricks_planner.features import split_pose
 from motionbricks_training.data.corpus import Clip, Recording, find_faults, good_frames
 from motionbricks_training.data.warp import as_gait, stride_mean, warp
 

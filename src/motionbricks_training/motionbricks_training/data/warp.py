@@ -17,10 +17,9 @@ from g1_model.footing import progress, runs
 from g1_model.kinematics import foot_transforms
 from g1_model.layout import POSTURE_COLUMNS
 from g1_model.motion import FPS
-from g1_model.pose import wrap_angle
+from g1_model.pose import in_world, join_pose, seen_from, split_pose, wrap_angle
 from g1_model.retarget import plant
 from g1_model.robot import HIP_POINTS
-from motionbricks_planner.features import in_world, join_pose, seen_from, split_pose
 from motionbricks_planner.spring import critically_damped, integrate_path
 from motionbricks_planner.style import PLAIN_POSTURE
 from motionbricks_training.data.corpus import Clip, find_faults, good_frames

@@ -14,7 +14,7 @@ from g1_model.arrays import Array
 from g1_model.kinematics import foot_transforms
 from g1_model.layout import END_FRAMES, FRAMES_PER_TOKEN
 from g1_model.motion import FPS
-from motionbricks_planner.features import join_pose, seen_from, split_pose
+from g1_model.pose import join_pose, seen_from, split_pose
 from motionbricks_planner.request import Request
 from motionbricks_training.data.warp import smooth_path
 from motionbricks_training.evaluation.inbetweening import Figures, errors

@@ -111,6 +111,7 @@ class Environment:
             (errors.footholds - footholds) / PERIOD,
             self._cues,
             self._controller.actions,
+            plant.torques(),
             (4 * self._recovery).clip(max=1),
         )
         self._recovery = (self._recovery - PERIOD).clip(min=0)

@@ -53,6 +53,11 @@ class Plant:
         """Have these robots' motors follow a command, each term `[R, 29]`, as if for ever."""
         self._commands[robots] = _control(q, dq, tau)[:, None]
 
+    def torques(self) -> Array:
+        """`[N, 23]` about what the newest command asks of the motors now, N m."""
+        stiffness, damping = STIFFNESS[WRISTLESS], DAMPING[WRISTLESS]
+        return self._commands[:, 0] - stiffness * self.qpos[:, 7:] - damping * self.qvel[:, 6:]
+
     def step(self, q: Array, dq: Array, tau: Array) -> None:
         """Send the terms of a `LowCmd`, each `[N, 29]`, and let one tick pass."""
         self._commands[:, 1:] = self._commands[:, :-1]

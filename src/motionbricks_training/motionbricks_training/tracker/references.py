@@ -22,7 +22,7 @@ from motionbricks_training.data.corpus import Recording
 _TICKS_PER_PLAN = 5
 _DRIVE_PLANS = 150  # 15 s
 _WALKING = np.array([[-0.7, -0.45, -1.3], [1.35, 0.45, 1.3]])  # A little beyond the envelope.
-_JOGGING = (1.3, 2.2)  # m/s
+_JOGGING = (1.3, 2.3)  # m/s
 _SHORTEST_CLIP = 60  # frames
 
 Take = tuple[Array, Array]  # Poses `[T, 36]` and their cues `[T, C]`, a tick apart.
@@ -70,7 +70,7 @@ def drives(backbone: Backbone, minutes: float, rng: np.random.Generator) -> Iter
     for _ in trange(max(1, round(minutes * 4)), desc="planning", unit="take", mininterval=1):
         planner = Planner(backbone, seed=int(rng.integers(2**31)))
         command: Array | None = np.zeros(3)
-        styled, jogs, change = rng.random() < 0.4, rng.random() < 0.2, rng.uniform(0.3, 1.5)
+        styled, jogs, change = rng.random() < 0.3, rng.random() < 0.35, rng.uniform(0.3, 1.5)
         pieces: list[Take] = []
         for now in np.arange(_DRIVE_PLANS) * _TICKS_PER_PLAN * PERIOD:
             if pieces:

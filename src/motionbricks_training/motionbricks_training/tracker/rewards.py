@@ -15,6 +15,8 @@ _ALIVE = 0.3
 _SPEED_COST = 0.15  # For each m/s of velocity error: the bell curves are flat when far off.
 _CLOSING_GAIN = 0.2  # For each m/s at which a position error shrinks.
 _JERK_COST = 0.12  # For the mean squared change of the action.
+_STRAIN_COST = 0.002  # For each (N m)^2 with which standing legs work against each other.
+_HIPS = np.array([[1, 2], [7, 8]])  # Roll and yaw, left and right.
 _PLANTED = 0.005  # m under a heel or a toe
 
 
@@ -73,6 +75,7 @@ def reward(
     sliding: Array,
     cues: Array,
     actions: Array,
+    torques: Array,
     excused: Array,
 ) -> Array:
     """`[N]` a tick's reward, at most about 1.5.
@@ -84,6 +87,7 @@ def reward(
         sliding: `[N, 4, 2]` the velocities of the heels and toes over the tick, m/s.
         cues: `[N, C]` after the tick.
         actions: `[N, 2, 15]` the tick's action, and the one before.
+        torques: `[N, 23]` N m.
         excused: `[N, 1]` from 0 to 1: how freely a robot that has been upset may use its feet.
     """
     planted = cues[:, CUE["lifts"]] < _PLANTED
@@ -105,11 +109,14 @@ def reward(
     )
     tracking = sum(weight * np.exp(-_squared(error) / size**2) for weight, error, size in terms)
     closing = -(velocity[:, :2] * position).sum(axis=1) / MAX_POSITION_ERROR
+    standing = (1 - cues[:, CUE["stepping"]]) * strict
+    strain = (torques[:, _HIPS[0]] - torques[:, _HIPS[1]]) / 2 * standing
     return (
         _ALIVE
         + tracking
         + _CLOSING_GAIN * closing.clip(-1, 0.3)
         - _SPEED_COST * np.sqrt(_squared(velocity)).clip(max=1.5)
+        - _STRAIN_COST * _squared(strain).clip(max=200)
         - _JERK_COST * _squared(actions[:, 0] - actions[:, 1]) / DRIVEN
     )
 

@@ -1,0 +1,56 @@
+# Held between the palms. Its default size suits the G1's shoulders.
+version: 1
+mount: loose
+size: [0.24, 0.3, 0.22]
+mass: 1
+uses:
+  # On a table.
+  - fits: {middle: [0.7, 1.1], length: &length [0.1, 0.4], width: &width [0.15, 0.42]}
+    sides: 4
+    engage:
+      - &walk_up {name: walk up, stand: [back - 0.24, 0, 0]}
+      - &ready
+        name: hands ready
+        frame: robot
+        left_hand: [0.17, left + 0.12, top + 0.03]
+        right_hand: [0.17, right - 0.12, top + 0.03]
+        seconds: 1.1
+        drop_frames: 6
+      - {name: reach, grip: [0, 0, middle], spread: 0.07, seconds: 1.0, drop_frames: 4}
+      - &grasp {name: grasp, grip: [0, 0, middle], grasp: true, seconds: 0.6}
+      - &lift {name: lift, grip: [0, 0, middle + 0.11], seconds: 0.8, drop_frames: 4}
+      - {name: draw in, frame: robot, grip: [front + 0.17, 0, middle + 0.13], seconds: 1.0}
+      - &step_back {name: step back, frame: robot, stand: [-0.38, 0, 0]}
+      - &carry {name: carry, frame: robot, grip: [front + 0.17, 0, 0.9], seconds: 0.8}
+    release:
+      - *walk_up
+      - *lift
+      - &put {name: put down, grip: [0, 0, middle + 0.003], grasp: false, seconds: 1.0}
+      - &open {name: let go, grip: [0, 0, middle], spread: 0.08, seconds: 0.6, drop_frames: 3}
+      - *ready
+      - &stand {name: stand, seconds: 1.2}
+      - *step_back
+  # On the floor, or on something low.
+  - fits: {middle: [0.09, 0.7], length: *length, width: *width}
+    sides: 4
+    engage:
+      - *walk_up
+      - &crouch
+        name: crouch
+        grip: [0, 0, middle + 0.15]
+        spread: 0.09
+        seconds: 1.9
+        drop_frames: 5
+      - {name: reach, grip: [0, 0, middle], spread: 0.06, seconds: 0.7, drop_frames: 4}
+      - *grasp
+      - *lift
+      - {name: rise, frame: robot, grip: [front + 0.17, 0, 0.9], seconds: 1.9}
+      - *step_back
+    release:
+      - *walk_up
+      - {name: lower, grip: [0, 0, middle + 0.11], seconds: 1.9, drop_frames: 4}
+      - *put
+      - *open
+      - {name: clear, grip: [0, 0, middle + 0.15], spread: 0.09, seconds: 0.7, drop_frames: 5}
+      - {name: stand, seconds: 1.9}
+      - *step_back
