@@ -29,7 +29,7 @@ FEEDBACK_TIMEOUT = 0.5  # s
 MAX_LAG = 0.5  # s
 _CONFIG_TIMEOUT = 5.0  # s
 _REFRESH_TIME = 0.1  # s before the stop is put off, and between repeats of an order
-_MAX_TICK = 0.07  # s between two calls; more is a stall, or a jump of the clock
+_USUAL_GAP = (-0.03, 0.07)  # s between two calls; any other is a stall, or a jump of the clock
 _MAX_STALL = 0.5  # s
 _USUAL_LAG = (0, 3)  # rows, with the feedback's own delay
 _MAX_LEAD = 15  # rows. Further ahead, SONIC is playing a stop that the bridge knows nothing of.
@@ -64,7 +64,8 @@ class SonicStream(StreamingTracker):
         self._clock = 0.0  # s that have passed, whatever jumps `now` has made
         # On that clock: the phase's beginning, the last order, and the last message of each kind.
         self._since = self._ordered = self._heard = self._reported = -math.inf
-        self._settled = -math.inf  # When SONIC will have played the last message to its stance.
+        self._mark: int | None = None  # That of the row in its last report.
+        self._playing = False  # Whether it is moving on through a stream's rows, ours or older.
         self._report: sonic_wire.Report | None = None
         self._anchor: tuple[float, ...] = ()
         self._lag: int | None = None  # rows
@@ -105,9 +106,9 @@ class SonicStream(StreamingTracker):
         """Carry on the start sequence, or send the rows from `now` on."""
         self._listen(now)
         if self._phase is _Phase.STARTING and not self._link_problem():
-            if self._clock - self._reported > FEEDBACK_TIMEOUT:
+            if self._heard - self._reported > FEEDBACK_TIMEOUT:  # It is there, and not running.
                 self._order(start=True, planner=True)
-            elif self._clock >= self._settled:
+            elif self._clock - self._reported <= FEEDBACK_TIMEOUT and not self._playing:
                 self._join(now)
         if self._phase is _Phase.JOINING:
             self._order(start=False, planner=False)
@@ -137,7 +138,7 @@ class SonicStream(StreamingTracker):
         states = [message for topic, message in messages if topic == STATE]
         gap = elapsed = 0.0 if self._now is None else now - self._now
         # SONIC's own ticks tell a jump of our clock, which moves no row, from time that has passed.
-        if gap < 0 or gap > max(_MAX_TICK, 2 * len(states) * ROW_TIME):
+        if not _USUAL_GAP[0] <= gap <= max(_USUAL_GAP[1], 2 * len(states) * ROW_TIME):
             elapsed = max(1, len(states)) * ROW_TIME
             self._origin += gap - elapsed
         self._now, self._clock = now, self._clock + elapsed
@@ -162,7 +163,8 @@ class SonicStream(StreamingTracker):
         except InputError:
             return  # It counts as silence.
         self._reported, row = self._clock, self._row(now)
-        cursor = sonic_rows.row_number(report.target, row)
+        cursor, mark = (sonic_rows.row_number(report.target, near) for near in (row, 0))
+        self._playing, self._mark = mark not in (None, self._mark), mark
         if self._phase is _Phase.JOINING:
             if cursor is not None and self._opening + _PROOF_ROWS <= cursor <= row + 1:
                 self._anchor = report.anchor
@@ -219,7 +221,6 @@ class SonicStream(StreamingTracker):
         rows = sonic_rows.numbered(sonic_rows.sampled(self._ending, times, turn), first)
         self._sockets.send(POSE, sonic_wire.pose_message(first, rows))
         self._first, self._last = first, last
-        self._settled = self._clock + (stance - first + (self._lag or 0)) * ROW_TIME
 
     def _order(self, start: bool, planner: bool) -> None:
         """Repeat an order, which may have been lost, but not within one of SONIC's polls."""
