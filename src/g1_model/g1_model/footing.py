@@ -1,17 +1,19 @@
 """Contact clean-up at 30 fps: planted feet stay put, and swinging feet clear the floor."""
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 
 from g1_model.arrays import Array
-from g1_model.footprints import GROUND, HEIGHT, PITCH, ROLL, XY, YAW, to_footprints, to_transforms
+from g1_model.chains import bend_legs, chain_ends
+from g1_model.compiled import compiled, dense
+from g1_model.foot_lock import freedom, lock_foot, travel
+from g1_model.footprints import HEIGHT, ROLL, XY, YAW, footprints_of, to_transforms
 from g1_model.ik import solve_legs
-from g1_model.kinematics import foot_transforms, pelvis_transforms, transform_points
-from g1_model.pose import rotate_xy, wrap_angle
-from g1_model.robot import HIP_POINTS, SOLE_POINTS
+from g1_model.robot import HIP_POINTS
 
 CLEARANCE = 0.055  # m. Trackers trip on lower swings.
-_MAX_TWIST = 0.6  # rad that a locked foot may differ from the motion's; beyond it, it pivots.
+_NOTICEABLE = 0.003  # m by which feet may be too close
+_BELL = np.exp(-(np.arange(-8, 9) ** 2) / 8)  # A Gaussian of 2 frames.
+_BELL /= _BELL.sum()
 
 
 def runs(flags: Array) -> list[tuple[int, int]]:
@@ -35,11 +37,11 @@ def lock_feet(
     """
     if fixed is None:
         fixed = np.zeros((len(prints), 2), bool)
-    feet = [
-        _lock_foot(prints[:, side], heel, toe, fixed[:, side], clearance)
-        for side, (heel, toe) in enumerate(contacts.T.reshape(2, 2, -1))
-    ]
-    return np.stack(feet, axis=1)
+    feet, held = dense(prints.swapaxes(0, 1)), dense(fixed.T, bool)
+    heel_and_toe = dense(contacts.reshape(-1, 2, 2).swapaxes(0, 1), bool)
+    for side in range(2):
+        lock_foot(feet[side], heel_and_toe[side], held[side], clearance)
+    return feet.swapaxes(0, 1).copy()
 
 
 def outwards(yaw: Array, distance: Array) -> Array:
@@ -57,93 +59,55 @@ def keep_apart(prints: Array, yaw: Array, width: float, fixed: Array | None = No
         fixed: `[T, 2]` as for `lock_feet`. With it, each foot takes the whole push, since the
             other may be held.
     """
-    left, right = prints[:, 0], prints[:, 1]
-    splay = wrap_angle(left[:, YAW] - right[:, YAW])
-    frames = np.array([yaw, right[:, YAW] + splay / 2])
-    ahead, gap = rotate_xy(left[:, XY] - right[:, XY], -frames).T
-    # Turning the feet brings either their toes or their heels together.
-    gap = gap - np.maximum(-0.13 * splay, 0.05 * splay)[:, None]
-    lack = (np.clip(width - gap, 0, 0.1) * np.exp(-((ahead / 0.3) ** 4))).max(axis=1)
+    lack = _lack_of_room(dense(prints), dense(yaw), width)
+    if lack.max() < _NOTICEABLE:
+        return prints
     share = (
         0.5
         if fixed is None
-        else np.stack([_freedom(side, 3) for side in fixed.T], axis=1)[..., None]
+        else np.array([freedom(side, 3) for side in dense(fixed.T, bool)]).T[..., None]
     )
-    if (lack[:, None, None] * share).max() < 0.003:
+    if (lack[:, None, None] * share).max() < _NOTICEABLE:
         return prints
     result = prints.copy()
     result[..., XY] += share * outwards(yaw, _envelope(lack))
     return result
 
 
+@compiled("f8[::1](f8[:, :, ::1], f8[::1], f8)")
+def _lack_of_room(prints: Array, yaw: Array, width: float) -> Array:
+    """`[T]` how much too close the feet are, m, across the pelvis's heading or their own."""
+    lack = np.empty(len(prints))
+    for t in range(len(prints)):
+        x, y = prints[t, 0, 0] - prints[t, 1, 0], prints[t, 0, 1] - prints[t, 1, 1]
+        splay = (prints[t, 0, YAW] - prints[t, 1, YAW] + np.pi) % (2 * np.pi) - np.pi
+        # Turning the feet brings either their toes or their heels together.
+        needed, lack[t] = width + max(-0.13 * splay, 0.05 * splay), 0
+        for heading in (yaw[t], prints[t, 1, YAW] + splay / 2):
+            cos, sin = np.cos(heading), np.sin(heading)
+            ahead, gap = cos * x + sin * y, cos * y - sin * x
+            lack[t] = max(lack[t], min(needed - gap, 0.1) * np.exp(-((ahead / 0.3) ** 4)))
+    return lack
+
+
+@compiled("f8[::1](f8[::1])")
 def _envelope(values: Array) -> Array:
-    """`[T]` a smooth curve over the peaks of `values`."""
-    return gaussian_filter1d(maximum_filter1d(values, 7), 2, mode="nearest")
-
-
-def _lock_foot(foot: Array, heel: Array, toe: Array, fixed: Array, clearance: float) -> Array:
-    frames, planted = np.arange(len(foot)), heel | toe
-    known = planted | fixed
-    if not known.any():
-        return foot
-    change = np.zeros_like(foot)
-    for start, stop in runs(planted):
-        stance, pins = foot[start:stop, GROUND], np.flatnonzero(fixed[start:stop])
-        if len(pins):
-            span = frames[: stop - start]
-            held = np.stack([np.interp(span, pins, axis) for axis in stance[pins].T], axis=1)
-        else:
-            held = stance.mean(axis=0)
-        change[start:stop, GROUND] = held - stance
-    change[:, YAW] = np.clip(change[:, YAW], -_MAX_TWIST, _MAX_TWIST)
-    freedom = _freedom(fixed, 3)
-    change[:, HEIGHT:] = -foot[:, HEIGHT:] * freedom[:, None]
-    change[fixed] = 0
-    travelled = progress(foot)
-    for column in range(6):
-        along = travelled if column <= YAW else frames
-        given = (heel & toe) | fixed if column == PITCH else known
-        if given.any():
-            change[:, column] = np.interp(along, along[given], change[given, column])
-        else:
-            change[:, column] = 0
-    result = foot + change
-    free = (~known[1:-1])[:, None]
-    result[1:-1] += free * (result[2:] - 2 * result[1:-1] + result[:-2]) / 4
-    least = _least_heights(result, planted, clearance)
-    result[:, HEIGHT] += np.maximum(least - result[:, HEIGHT], 0) * freedom
-    result[~fixed, HEIGHT] = np.maximum(result[~fixed, HEIGHT], 0)
-    return result
+    """`[T]` a smooth curve over the peaks of `values`, which are 0 or more."""
+    count = len(values)
+    peaks, curve = np.empty(count), np.empty(count)
+    for t in range(count):
+        peaks[t] = curve[t] = 0
+        for near in range(max(t - 3, 0), min(t + 4, count)):
+            peaks[t] = max(peaks[t], values[near])
+    for t in range(count):
+        for tap in range(len(_BELL)):
+            curve[t] += _BELL[tap] * peaks[min(max(t + tap - len(_BELL) // 2, 0), count - 1)]
+    return curve
 
 
 def progress(foot: Array) -> Array:
     """`[T]` a strictly rising measure of how far one foot's prints `[T, 6]` have moved."""
-    steps = np.linalg.norm(np.diff(foot[:, GROUND], axis=0) * [1, 1, 0.1], axis=1)
-    return np.concatenate([[0], np.cumsum(steps + 1e-4)])
-
-
-def _least_heights(foot: Array, planted: Array, clearance: float) -> Array:
-    """`[T]` an arch over each swing, which is lower for the briefest and shortest steps."""
-    least = np.zeros(len(foot))
-    for start, stop in runs(~planted):
-        if start == 0 or stop == len(foot):
-            continue
-        length = stop - start + 1
-        from_floor = np.minimum(np.arange(1, length), np.arange(length - 1, 0, -1))
-        stride = np.abs((foot[stop, GROUND] - foot[start - 1, GROUND]) * [1, 1, 0.15]).sum()
-        peak = clearance * min(1, length / 9, stride / 0.04)
-        least[start:stop] = peak * np.sin(
-            np.minimum(1, from_floor / min(length / 2, 6)) * np.pi / 2
-        )
-    return least
-
-
-def _freedom(fixed: Array, frames: int) -> Array:
-    """`[T]` 0 at fixed frames, rising to 1 over so many frames."""
-    time = np.arange(len(fixed))
-    since = time - np.maximum.accumulate(np.where(fixed, time, -frames))
-    until = np.minimum.accumulate(np.where(fixed, time, len(time) + frames)[::-1])[::-1] - time
-    return np.minimum(np.minimum(since, until), frames) / frames
+    return travel(dense(foot))
 
 
 def stand_on(
@@ -163,28 +127,40 @@ def stand_on(
             leaves the knee bent by 0.35 rad.
         iterations: Newton steps of the legs' IK.
     """
-    if fixed is None:
-        fixed = np.zeros(len(qpos), bool)
-    feet = to_transforms(prints)
-    legs = transform_points(pelvis_transforms(qpos), HIP_POINTS) - feet[..., :3, 3]
-    room = np.sqrt(np.maximum(leg_length**2 - (legs[..., XY] ** 2).sum(axis=-1), 0.2))
-    excess = np.maximum(legs[..., 2] - room, 0).max(axis=1)
-    result = qpos.copy()
-    if excess.any():
-        result[:, 2] -= _envelope(excess) * _freedom(fixed, 4)
-    result = solve_legs(result, feet, iterations)
+    fixed = np.zeros(len(qpos), bool) if fixed is None else dense(fixed, bool)
+    feet, result = to_transforms(prints), dense(qpos)
+    excess = _overstretch(chain_ends(qpos, [0]), feet, leg_length)
+    result[:, 2] -= _envelope(excess) * freedom(fixed, 4)
+    bend_legs(result, feet, iterations)
     # An ankle at its limit tilts the sole into the floor, so that foot rolls onto its edge.
-    reached = foot_transforms(result)
-    sunk = np.flatnonzero((_depth(reached) > 1e-3) & ~fixed)
+    reached = footprints_of(result)
+    sunk = ((_depth(reached) > 1e-3) & ~fixed).nonzero()[0]
     if len(sunk):
         rolled = prints[sunk]
-        rolled[..., ROLL:] = to_footprints(reached[sunk])[..., ROLL:]
-        result[sunk] = solve_legs(result[sunk], to_transforms(rolled), 2)
-        result[sunk, 2] += _depth(foot_transforms(result[sunk]))
+        rolled[..., ROLL:] = reached[sunk, :, ROLL:]
+        again = solve_legs(result[sunk], to_transforms(rolled), 2)
+        again[:, 2] += _depth(footprints_of(again))
+        result[sunk] = again
     result[fixed] = qpos[fixed]
     return result
 
 
-def _depth(feet: Array) -> Array:
-    """`[T]` how far the lowest sole point of feet `[T, 2, 4, 4]` is below the floor, m."""
-    return np.maximum(-transform_points(feet, SOLE_POINTS)[..., 2].min(axis=(1, 2)), 0)
+@compiled("f8[::1](f8[:, :, :, ::1], f8[:, :, :, ::1], f8)")
+def _overstretch(pelvis: Array, feet: Array, leg_length: float) -> Array:
+    """`[T]` how far the pelvis `[T, 1, 4, 4]` must sink for the legs to reach `feet`, m."""
+    excess, leg = np.empty(len(feet)), np.empty(3)
+    for t in range(len(feet)):
+        excess[t] = 0
+        for side in range(2):
+            for row in range(3):
+                leg[row] = pelvis[t, 0, row, 3] - feet[t, side, row, 3]
+                for axis in range(3):
+                    leg[row] += pelvis[t, 0, row, axis] * HIP_POINTS[side, axis]
+            room = np.sqrt(max(leg_length**2 - leg[0] ** 2 - leg[1] ** 2, 0.2))
+            excess[t] = max(excess[t], leg[2] - room)
+    return excess
+
+
+def _depth(prints: Array) -> Array:
+    """`[T]` how far the lowest sole point of footprints `[T, 2, 6]` is below the floor, m."""
+    return np.maximum(-np.minimum(prints[:, 0, HEIGHT], prints[:, 1, HEIGHT]), 0)

@@ -9,8 +9,9 @@ import numpy as np
 from scipy.ndimage import binary_closing, binary_opening, gaussian_filter1d
 
 from g1_model.arrays import Array
-from g1_model.pose import unwrapped
-from g1_model.robot import SOLE_POINTS
+from g1_model.chains import chain_ends
+from g1_model.compiled import compiled, dense
+from g1_model.robot import FOOT_LINKS, SOLE_POINTS
 
 XY = slice(0, 2)
 GROUND = slice(0, 3)
@@ -19,41 +20,71 @@ _HEEL, _TOE, _SOLE = SOLE_POINTS[0, 0], SOLE_POINTS[2, 0], SOLE_POINTS[0, 2]
 _FLAT_PITCH = 0.1  # rad
 
 
+def footprints_of(qpos: Array) -> Array:
+    """`[T, 2, 6]` the footprints of poses `[T, 36]`."""
+    return to_footprints(chain_ends(qpos, FOOT_LINKS))
+
+
 def to_footprints(feet: Array) -> Array:
     """`[T, 2, 6]` footprints, with yaw unwrapped over time, of transforms `[T, 2, 4, 4]`."""
     prints = np.empty((len(feet), 2, 6))
-    prints[..., YAW] = unwrapped(np.arctan2(-feet[..., 0, 1], feet[..., 1, 1]))
-    prints[..., ROLL] = np.arcsin(np.clip(feet[..., 2, 1], -1, 1))
-    prints[..., PITCH] = np.arctan2(-feet[..., 2, 0], feet[..., 2, 2])
-    prints[..., [0, 1, HEIGHT]] = feet[..., :3, 3] + _from_ankle(feet, prints)
+    _fill_footprints(dense(feet), prints)
     return prints
 
 
 def to_transforms(prints: Array) -> Array:
     """`[T, 2, 4, 4]` ankle roll links in the world, of footprints `[T, 2, 6]`."""
-    angles = prints[..., [YAW, ROLL, PITCH]].transpose(2, 0, 1)
-    (sy, sr, sp), (cy, cr, cp) = np.sin(angles), np.cos(angles)
     feet = np.zeros((len(prints), 2, 4, 4))
-    # Rz Rx Ry, spelt out: SciPy's Euler conversion would take a tenth of a replan.
-    rotation = [
-        [cy * cp - sy * sr * sp, -sy * cr, cy * sp + sy * sr * cp],
-        [sy * cp + cy * sr * sp, cy * cr, sy * sp - cy * sr * cp],
-        [-cr * sp, sr, cr * cp],
-    ]
-    feet[..., :3, :3] = np.array(rotation).transpose(2, 3, 0, 1)
-    feet[..., :3, 3] = prints[..., [0, 1, HEIGHT]] - _from_ankle(feet, prints)
-    feet[..., 3, 3] = 1
+    _fill_transforms(dense(prints), feet)
     return feet
 
 
-def _from_ankle(feet: Array, prints: Array) -> Array:
-    """`[T, 2, 3]` from the ankle to the footprint's x, y and height."""
-    pivot = np.where(prints[..., PITCH] > 0, _TOE, _HEEL)
-    offset = feet[..., :3, 0] * pivot[..., None] + feet[..., :3, 2] * _SOLE
-    offset[..., 0] -= pivot * np.cos(prints[..., YAW])
-    offset[..., 1] -= pivot * np.sin(prints[..., YAW])
-    offset[..., 2] = (feet[..., 2, :3] @ SOLE_POINTS.T).min(axis=-1)
-    return offset
+@compiled("UniTuple(f8, 3)(f8[:, ::1], f8, f8)")
+def _from_ankle(foot: Array, yaw: float, pitch: float) -> tuple[float, float, float]:
+    """From the ankle to the footprint's x, y and height, by the rotation in `foot` `[4, 4]`."""
+    pivot, lowest = _TOE if pitch > 0 else _HEEL, np.inf
+    for point in range(len(SOLE_POINTS)):
+        height = 0.0
+        for axis in range(3):
+            height += foot[2, axis] * SOLE_POINTS[point, axis]
+        lowest = min(height, lowest)
+    x = (foot[0, 0] - np.cos(yaw)) * pivot + foot[0, 2] * _SOLE
+    return x, (foot[1, 0] - np.sin(yaw)) * pivot + foot[1, 2] * _SOLE, lowest
+
+
+@compiled("void(f8[:, :, :, ::1], f8[:, :, ::1])")
+def _fill_footprints(feet: Array, prints: Array) -> None:
+    for t in range(len(feet)):
+        for side in range(2):
+            foot = feet[t, side]
+            yaw, pitch = np.arctan2(-foot[0, 1], foot[1, 1]), np.arctan2(-foot[2, 0], foot[2, 2])
+            if t:
+                yaw -= 2 * np.pi * np.rint((yaw - prints[t - 1, side, YAW]) / (2 * np.pi))
+            roll = np.arcsin(min(max(foot[2, 1], -1.0), 1.0))
+            x, y, z = _from_ankle(foot, yaw, pitch)
+            values = foot[0, 3] + x, foot[1, 3] + y, yaw, foot[2, 3] + z, roll, pitch
+            for column in range(6):
+                prints[t, side, column] = values[column]
+
+
+@compiled("void(f8[:, :, ::1], f8[:, :, :, ::1])")
+def _fill_transforms(prints: Array, feet: Array) -> None:
+    for t in range(len(prints)):
+        for side in range(2):
+            foot, mark = feet[t, side], prints[t, side]
+            sy, sr, sp = np.sin(mark[YAW]), np.sin(mark[ROLL]), np.sin(mark[PITCH])
+            cy, cr, cp = np.cos(mark[YAW]), np.cos(mark[ROLL]), np.cos(mark[PITCH])
+            rotation = (  # Rz Rx Ry
+                (cy * cp - sy * sr * sp, -sy * cr, cy * sp + sy * sr * cp),
+                (sy * cp + cy * sr * sp, cy * cr, sy * sp - cy * sr * cp),
+                (-cr * sp, sr, cr * cp),
+            )
+            for row in range(3):
+                for column in range(3):
+                    foot[row, column] = rotation[row][column]
+            x, y, z = _from_ankle(foot, mark[YAW], mark[PITCH])
+            foot[0, 3], foot[1, 3], foot[2, 3] = mark[0] - x, mark[1] - y, mark[HEIGHT] - z
+            foot[3, 3] = 1
 
 
 def floor_height(prints: Array, fps: float) -> float:

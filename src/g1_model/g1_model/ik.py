@@ -7,14 +7,10 @@ import numpy as np
 import pinocchio as pin
 
 from g1_model.arrays import Array
-from g1_model.kinematics import SKELETON, leg_transforms, pelvis_transforms
-from g1_model.robot import LEGS, LOWER_LIMITS, MODEL, SPEED_LIMITS, UPPER_LIMITS
-
-_MIN_KNEE = 0.08  # rad. A straight knee is singular.
-_LEG_LOWER = np.maximum(LOWER_LIMITS[LEGS], np.tile([-9, -9, -9, _MIN_KNEE, -9, -9], 2))
-_ANKLES = np.tile([0, 0, 0, 0, 1, 1], 2)
-_LEG_DAMPING = 2e-5 * np.eye(6)
-_NEXT, _LAST = [1, 2, 0], [2, 0, 1]
+from g1_model.chains import bend_legs
+from g1_model.compiled import dense
+from g1_model.kinematics import pelvis_transforms
+from g1_model.robot import LOWER_LIMITS, MODEL, SPEED_LIMITS, UPPER_LIMITS
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,29 +69,9 @@ def reach(
 def solve_legs(qpos: Array, feet: Array, iterations: int = 3) -> Array:
     """Bend the legs of `[T, 36]` so that the feet take the world transforms `[T, 2, 4, 4]`.
 
-    All frames are solved at once, each from its own angles. Where an ankle meets its limit, the
+    Each frame is solved from its own angles, by Newton steps. Where an ankle meets its limit, the
     foot keeps its position and gives up its tilt.
     """
-    pelvis, angles = pelvis_transforms(qpos), qpos[:, 7:19]
-    lower, upper = _LEG_LOWER - _ANKLES, UPPER_LIMITS[LEGS] + _ANKLES
-    for _ in range(iterations):
-        links = leg_transforms(pelvis, angles)
-        axes = links[:, :, np.arange(6), :3, SKELETON.axes[:6]].transpose(1, 2, 0, 3)
-        arms = links[:, :, 5:, :3, 3] - links[..., :3, 3]
-        moments = axes[..., _NEXT] * arms[..., _LAST] - axes[..., _LAST] * arms[..., _NEXT]
-        columns = np.concatenate([moments, axes], axis=-1)  # [T, 2, joint, twist]
-        turn = feet[..., :3, :3] @ links[:, :, 5, :3, :3].swapaxes(-1, -2)
-        error = np.concatenate(
-            [
-                feet[..., :3, 3] - links[:, :, 5, :3, 3],
-                (turn[..., _LAST, _NEXT] - turn[..., _NEXT, _LAST]) / 2,
-            ],
-            axis=-1,
-        )
-        normal = columns @ columns.swapaxes(-1, -2) + _LEG_DAMPING
-        step = np.linalg.solve(normal, columns @ error[..., None])[..., 0]
-        step /= np.maximum(1, np.abs(step).max(axis=-1, keepdims=True) / 0.5)
-        angles = np.clip(angles + step.reshape(-1, 12), lower, upper)
-    result = qpos.copy()
-    result[:, 7:19] = np.clip(angles, _LEG_LOWER, UPPER_LIMITS[LEGS])
+    result = dense(qpos)
+    bend_legs(result, dense(feet), iterations)
     return result
