@@ -54,7 +54,7 @@ class Sockets:
             self._out.bind(bind)
         except zmq.ZMQError as error:
             self.close()
-            raise InputError(f"cannot publish at {bind}: {zmq.strerror(error.errno)}") from error
+            raise InputError(f"cannot publish at {bind}: {error.strerror}") from error
         self._in.connect(connect)
         for topic in topics:
             self._in.subscribe(topic)
