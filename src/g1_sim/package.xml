@@ -8,10 +8,11 @@
 
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>g1_model</exec_depend>
+  <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>motionbricks_msgs</exec_depend>
-  <exec_depend>nav_msgs</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>rosgraph_msgs</exec_depend>
+  <exec_depend>std_msgs</exec_depend>
   <exec_depend>unitree_hg</exec_depend>
 
   <export>

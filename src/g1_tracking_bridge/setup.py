@@ -13,5 +13,7 @@ setup(
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
     ],
-    entry_points={"console_scripts": [f"bridge = {NAME}.node:main"]},
+    entry_points={
+        "console_scripts": [f"bridge = {NAME}.node:main", f"robot_bridge = {NAME}.robot_node:main"]
+    },
 )

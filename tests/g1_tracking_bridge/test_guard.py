@@ -32,6 +32,14 @@ def test_good_references_pass_as_a_copy(gait):
     assert not np.shares_memory(checked.qpos, reference.qpos)
 
 
+def test_a_shift_of_the_planners_frame_is_undone(gait):
+    """However far the planner moves its timeline, the robot's motion stays as it was."""
+    reference = window(gait, 33)
+    elsewhere = replace(reference, qpos=placed(reference.qpos, (40, -3, 2.5)))
+    checked = checked_reference(elsewhere, window(gait, 30), 1.15)
+    assert np.allclose(checked.qpos, reference.qpos)
+
+
 def test_a_short_stance_passes():
     """A reference need not reach ahead if it ends standing still."""
     stance = window(np.tile(standing_pose(), (2, 1)), 0, 2)
@@ -48,9 +56,9 @@ def test_a_short_stance_passes():
         (lambda r: shifted(r, np.s_[:, 2], 2), "pelvis's height"),
         (lambda r: shifted(r, np.s_[40:, 16], 1), "right_knee_joint jumps .* in one frame"),
         (lambda r: shifted(r, np.s_[40:, 1], 0.5), "position jumps .* in one frame"),
-        (lambda r: shifted(r, np.s_[:, 1], 0.2), "position jumps 0.2 m at the seam"),
+        (lambda r: shifted(r, np.s_[1:, 1], 0.1), "position jumps 0.1 m at the seam"),
         (lambda r: shifted(r, np.s_[:, 25], 0.5), "left_elbow_joint jumps 0.5 rad at the seam"),
-        (lambda r: replace(r, qpos=placed(r.qpos, (0.03, -0.2, 0.3))), "rotation .* seam"),
+        (lambda r: shifted(r, np.s_[:, 4], 0.1), "rotation .* seam"),
         (lambda r: replace(r, qpos=r.qpos[:, :30]), r"shape \[45, 30\]"),
         (lambda r: replace(r, contacts=r.contacts[1:]), "contacts has shape"),
         (lambda r: replace(r, qpos=r.qpos[:1], contacts=r.contacts[:1]), "1 frames"),

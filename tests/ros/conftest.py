@@ -66,9 +66,20 @@ class Domain:
 
     def simulate(self, *arguments):
         """Start `motionbricks sim`, and wait until its bridge follows its planner."""
-        process = self.command("sim", *arguments, "-p", "simulator:real_time_factor:=2.0")
-        self.until(lambda: self.roots and self.status.get("state") == "tracking")
+        pace = "simulator:real_time_factor:=2.0"
+        process = self.command("sim", "--headless", *arguments, "-p", pace)
+        self.until(
+            lambda: self.roots and self.status.get("state") == "tracking", self.alive(process)
+        )
         return process
+
+    def alive(self, process):
+        """An `each` for `until`, which fails at once if `process` has ended."""
+
+        def check():
+            assert process.poll() is None, self.output
+
+        return check
 
     def child(self, parent, module):
         """The id of the process in which `parent` runs `module`."""
@@ -140,8 +151,13 @@ def domain(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def robot(tmp_path_factory):
+def shared_domain(tmp_path_factory):
+    """An empty domain, which a file's tests share."""
+    yield from _domain(tmp_path_factory)
+
+
+@pytest.fixture(scope="module")
+def robot(shared_domain):
     """A domain with a kinematic robot, which a file's tests share because it is slow to start."""
-    for domain in _domain(tmp_path_factory):
-        domain.simulate("--tracker", "none", "-p", "planner:max_forward:=0.8")
-        yield domain
+    shared_domain.simulate("--tracker", "none", "-p", "planner:max_forward:=0.8")
+    return shared_domain

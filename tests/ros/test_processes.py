@@ -3,7 +3,6 @@
 import signal
 from pathlib import Path
 
-import imageio_ffmpeg
 import pytest
 from rosgraph_msgs.msg import Clock
 from unitree_hg.msg import LowCmd
@@ -39,7 +38,7 @@ def test_no_process_is_left(domain, sent, status):
 def test_refuses_company(domain, kind, topic):
     """The simulation refuses to run beside a real robot's bridge, or beside another one."""
     domain.node.create_publisher(kind, topic, 1)
-    assert exit_status(domain, domain.command("sim")) == 2
+    assert exit_status(domain, domain.command("sim", "--headless")) == 2
     assert f"publishes {topic}" in domain.output
 
 
@@ -58,12 +57,3 @@ def test_bad_parameters(domain, rule):
     planner = domain.start("-m", "motionbricks_planner.node", "--ros-args", "-p", rule)
     assert exit_status(domain, planner) == 2
     assert rule.split(":")[0] in domain.output
-
-
-def test_demo_without_a_display(domain, tmp_path):
-    """The demo walks the robot through the nodes, and says where its video is."""
-    video = tmp_path / "demo.mp4"
-    assert exit_status(domain, domain.command("demo", "--video", video)) == 0
-    assert f"Wrote {video}" in domain.output
-    assert max(root[0] for root in domain.roots) > 1.5
-    assert imageio_ffmpeg.count_frames_and_secs(video)[1] > 9

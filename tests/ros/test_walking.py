@@ -1,9 +1,7 @@
 """From another process's cmd_vel to the robot's feet."""
 
 import os
-import shutil
 import signal
-import subprocess
 
 import pytest
 
@@ -22,7 +20,7 @@ rclpy.spin(node)
 @pytest.mark.parametrize("tracker", ["builtin", "none"])
 def test_walks_until_the_publisher_is_killed(domain, tracker):
     """A separate process's cmd_vel walks the G1, which stands still once that process is killed."""
-    domain.simulate("--headless", "--tracker", tracker)
+    domain.simulate("--tracker", tracker)
     publisher = domain.start("-c", PUBLISHER)
     domain.until(lambda: domain.pose[0] > 0.7)
     assert domain.run(4.0) == pytest.approx(0.6, abs=0.2)
@@ -47,34 +45,5 @@ def test_time_waits_for_the_planner_and_the_bridge_outlives_it(domain):
     assert domain.status["state"] == "tracking"
 
     os.kill(planner, signal.SIGKILL)
-    domain.until(lambda: domain.status["state"] == "standing")
+    domain.until(lambda: domain.status["state"] == "ready")
     domain.assert_stands_still(settling=0.2)
-
-
-@pytest.mark.skipif(not all(map(shutil.which, ["Xvfb", "xdotool"])), reason="needs Xvfb, xdotool")
-def test_keyboard_drives_the_demo(domain):
-    """In the demo's window a held key walks the robot, letting go stops it, and Esc ends it."""
-    with subprocess.Popen(
-        ["Xvfb", "-displayfd", "1", "-screen", "0", "640x480x24"], stdout=subprocess.PIPE, text=True
-    ) as screen:
-        try:
-            domain.environment["DISPLAY"] = f":{screen.stdout.readline().strip()}"
-
-            def xdotool(words):
-                subprocess.run(
-                    ["xdotool", *words.split()], env=domain.environment, check=True, timeout=90
-                )
-
-            demo = domain.command("demo")
-            domain.until(lambda: domain.roots and domain.node.count_subscribers("/sim/qpos"))
-            xdotool("search --sync --name MotionBricks windowfocus --sync keydown w")
-            domain.until(lambda: domain.pose[0] > 0.5)
-            xdotool("keyup w")
-            domain.assert_stands_still()
-            xdotool("key Tab")
-            domain.until(lambda: domain.status["style"] != "walk")
-            xdotool("key Escape")
-            domain.until(lambda: demo.poll() is not None)
-            assert demo.returncode == 0
-        finally:
-            screen.terminate()

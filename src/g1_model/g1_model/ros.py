@@ -35,15 +35,27 @@ from g1_model.reference import Reference
 REFERENCE_TOPIC = "motionbricks/reference"
 STYLE_SERVICE = "motionbricks/set_style"
 GO_TO_ACTION = "motionbricks/go_to"
+STATE_TOPIC = "motionbricks/state"
+REMOTE_TOPIC = "motionbricks/remote"
+ARM_SERVICE = "motionbricks/arm"
+STOP_SERVICE = "motionbricks/stop"
+EMERGENCY_STOP_SERVICE = "motionbricks/emergency_stop"
+RESET_SERVICE = "motionbricks/reset"
+RELEASE_SERVICE = "motionbricks/release_built_in"
+LOW_STATE_TOPIC = "/lowstate"
+LOW_CMD_TOPIC = "/lowcmd"
+STAND_IN_PREFIX = "/stand_in"  # Before each of the robot's topics, where the robot is not real.
 # Absolute, so that no namespace can turn them into the real robot's topics.
 SIM_STATE_TOPIC = "/sim/lowstate"
 SIM_COMMAND_TOPIC = "/sim/lowcmd"
 SIM_PLAYBACK_TOPIC = "/sim/playback"  # The qpos to play, in place of a LowCmd.
 SIM_QPOS_TOPIC = "/sim/qpos"  # The true qpos.
+SIM_PUSH_TOPIC = "/sim/push"
 
 LATCHED = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+LATEST = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 # Simulator and bridge take turns, so neither may miss a message, whichever starts first.
-LOCKSTEP = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+LOCKSTEP = LATEST
 DISCOVERY_TIME = 1.5  # s in which a new node usually learns who else is there.
 PLANNER_TICK = 0.1  # s
 SERVICE_PERIOD = 0.1  # s between a loop's visits to its timers and parameter services.
@@ -160,6 +172,22 @@ class Inbox:
         return messages[-1] if messages else None
 
 
+class Requests:
+    """A service that its owner answers when it wants to, as it reads an `Inbox`."""
+
+    def __init__(self, node: Node, kind: Any, name: str) -> None:
+        self._request = kind.Request
+        self._service = node.create_service(kind, name, lambda *_: None, callback_group=_NeverRun())
+
+    def answer(self, respond: Callable[[Any], Any]) -> bool:
+        """Give each waiting request what `respond` makes of it. Return whether there was one."""
+        answered = False
+        while (taken := self._service.handle.service_take_request(self._request))[1] is not None:
+            self._service.send_response(respond(taken[0]), taken[1])
+            answered = True
+        return answered
+
+
 class StackNode(Node):
     """A node with checked, read-only parameters and a line in /diagnostics."""
 
@@ -192,6 +220,13 @@ class StackNode(Node):
         if choices and value not in choices:
             raise UnknownNameError(name, value, choices)
         return value
+
+    def refuse_unknown_parameters(self) -> None:
+        """Raise `InputError` if the user named a parameter that has not been declared."""
+        known = list(self.get_parameters_by_prefix(""))
+        given = self.parameter("given_parameters", "", "The names that the user gave this node.")
+        for name in sorted(set(given.split()) - set(known)):
+            raise UnknownNameError(f"{self.get_name()} parameter", name, known)
 
     def stack_id(self) -> str:
         """Declare the parameter on which a planner and its bridge must agree."""
@@ -287,6 +322,7 @@ def run_node(node_class: Callable[[], StackNode]) -> None:
     interrupted = interrupt_on_signals()
     try:
         node = node_class()
+        node.refuse_unknown_parameters()
         node.spin()
     except KeyboardInterrupt:
         pass
@@ -305,7 +341,7 @@ def run_node(node_class: Callable[[], StackNode]) -> None:
 
 def refuse_hardware(node: Node) -> None:
     """Raise `InputError` if `node` sees something that commands a real G1's motors."""
-    if node.count_publishers("/lowcmd"):
+    if any(node.count_publishers(prefix + LOW_CMD_TOPIC) for prefix in ("", STAND_IN_PREFIX)):
         raise InputError(
             "something publishes /lowcmd, so a real robot's bridge may hear the simulation's "
             "cmd_vel; stop it, or simulate under another ROS_DOMAIN_ID"

@@ -5,7 +5,7 @@ The bytes are little-endian CDR with its four-byte header: what a raw rclpy subs
 """
 
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -129,6 +129,9 @@ class LowState:
         q: `[29]` joint angles, rad.
         dq: `[29]` joint speeds, rad/s.
         tau: `[29]` joint torques, N m.
+        temperatures: `[29, 2]` each motor's case and winding, degrees Celsius.
+        errors: `[29]` each motor's error code; zero if it has none.
+        remote: The 40 bytes of Unitree's remote; zeros if there is none.
     """
 
     mode_machine: int
@@ -140,6 +143,9 @@ class LowState:
     q: Array
     dq: Array
     tau: Array
+    temperatures: Array = field(default_factory=lambda: np.zeros((JOINT_COUNT, 2), int))
+    errors: Array = field(default_factory=lambda: np.zeros(JOINT_COUNT, int))
+    remote: bytes = bytes(40)
 
     def to_bytes(self) -> bytes:
         """Serialise, with the CRC."""
@@ -151,6 +157,8 @@ class LowState:
         motors["mode"] = 1
         motion = motors["motion"].T
         motion[0], motion[1], motion[3] = self.q, self.dq, self.tau
+        motors["temperature"], motors["motorstate"] = self.temperatures, self.errors
+        message["wireless_remote"] = np.frombuffer(self.remote, np.uint8)
         return _LOW_STATE.pack(message)
 
     @classmethod
@@ -158,9 +166,11 @@ class LowState:
         """Parse; a wrong size, a wrong CRC or a non-finite number raises `InputError`."""
         message = _LOW_STATE.unpack(data)
         imu = _LOW_STATE.finite(message["imu"])
-        q, dq, _, tau = _LOW_STATE.finite(message["motors"]["motion"][:JOINT_COUNT]).T
+        motors = message["motors"][:JOINT_COUNT]
+        q, dq, _, tau = _LOW_STATE.finite(motors["motion"]).T
+        rest = motors["temperature"], motors["motorstate"], message["wireless_remote"].tobytes()
         mode_machine, tick = int(message["mode_machine"]), int(message["tick"])
-        return cls(mode_machine, tick, imu[:4], imu[4:7], imu[7:10], imu[10:], q, dq, tau)
+        return cls(mode_machine, tick, imu[:4], imu[4:7], imu[7:10], imu[10:], q, dq, tau, *rest)
 
 
 @dataclass(frozen=True, eq=False)
@@ -202,3 +212,8 @@ class LowCmd:
         motors = message["motors"][:JOINT_COUNT]
         law = _LOW_CMD.finite(motors["law"]).T * (motors["mode"] == 1)
         return cls(int(message["mode_machine"]), *law)
+
+
+def damping(mode_machine: int) -> LowCmd:
+    """The command under which the motors only resist motion, and the robot sinks."""
+    return LowCmd(mode_machine, kd=DAMPING)

@@ -4,13 +4,15 @@ import math
 import time
 
 from diagnostic_msgs.msg import DiagnosticStatus
-from motionbricks_msgs.msg import ReferenceMotion
+from geometry_msgs.msg import Vector3
+from motionbricks_msgs.msg import BridgeState, ReferenceMotion
 from rosgraph_msgs.msg import Clock
 from std_msgs.msg import Float64MultiArray
 from unitree_hg.msg import LowCmd, LowState
 
 from g1_model import ros
-from g1_sim.ros_odometry import OdometryPublisher
+from g1_model.ros_odometry import OdometryPublisher
+from g1_sim.harness import set_on_feet
 from g1_sim.simulator import MAX_DELAY, Simulator
 
 PERIOD = 0.02  # s of simulated time for each answer of the bridge
@@ -47,7 +49,11 @@ class SimulatorNode(ros.LoopNode):
         self._states = self.create_publisher(LowState, ros.SIM_STATE_TOPIC, ros.LOCKSTEP)
         self._qpos = self.create_publisher(Float64MultiArray, ros.SIM_QPOS_TOPIC, 10)
         self._clock_out = self.create_publisher(Clock, "/clock", 10)
-        self._odometry = OdometryPublisher(self, self.odom_frame())
+        self._pushes = ros.Inbox(self, Vector3, ros.SIM_PUSH_TOPIC, ros.best_effort(10))
+        self._bridge_states = ros.Inbox(self, BridgeState, ros.STATE_TOPIC, ros.LATEST)
+        self._down = self._lifting = False
+        frame, truth = self.odom_frame(), read("publish_odometry", True, "Send the truth as odom.")
+        self._odometry = OdometryPublisher(self, frame) if truth else None
 
         time.sleep(max(0.0, self._created + ros.DISCOVERY_TIME - time.monotonic()))
         self._refuse_company()
@@ -69,15 +75,27 @@ class SimulatorNode(ros.LoopNode):
         command, pose = self._commands.latest(), self._poses.latest()
         if not (command or pose):
             return
+        for push in self._pushes:
+            with self.rejecting(ros.SIM_PUSH_TOPIC):
+                self._simulator.push((push.x, push.y))
         if command:
             with self.rejecting("LowCmd"):
                 self._simulator.command(command)
             self._simulator.step(PERIOD)
         else:
             self._simulator.play(pose.data, PERIOD)
+        self._help_up()
         self._due = max(self._due + PERIOD / self._pace, time.monotonic() - MAX_CATCH_UP)
         time.sleep(max(0.0, self._due - time.monotonic()))
         self._publish()
+
+    def _help_up(self) -> None:
+        """Hold the robot on its feet from a reset of the bridge until that has armed itself."""
+        if message := self._bridge_states.latest():
+            self._lifting = self._down and message.state == "passive"
+            self._down = self._lifting or message.state == "damping"
+        if self._lifting:
+            set_on_feet(self._simulator)
 
     def _refuse_company(self) -> None:
         ros.refuse_hardware(self)
@@ -100,7 +118,8 @@ class SimulatorNode(ros.LoopNode):
 
     def _publish(self) -> None:
         simulator = self._simulator
-        self._odometry.publish(simulator.time, simulator.qpos, simulator.twist)
+        if self._odometry:
+            self._odometry.publish(simulator.time, simulator.qpos, simulator.twist)
         self._states.publish(simulator.low_state())
         self._publish_clock()
         self._qpos.publish(Float64MultiArray(data=ros.to_doubles(simulator.qpos)))

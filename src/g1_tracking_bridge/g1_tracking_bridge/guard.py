@@ -4,10 +4,11 @@ import numpy as np
 
 from g1_model.arrays import Array, finite_array
 from g1_model.errors import InputError
-from g1_model.pose import checked_qpos
+from g1_model.kinematics import sole_points
+from g1_model.pose import checked_qpos, frame_change, ground_pose
 from g1_model.reference import Reference
 from g1_model.robot import JOINT_NAMES, LOWER_LIMITS, SPEED_LIMITS, UPPER_LIMITS
-from g1_tracking_bridge.transitions import BRAKE_TIME, ends_still
+from g1_tracking_bridge.transitions import BRAKE_TIME, ends_still, is_seated, moved
 
 MAX_AGE = 0.5  # s from a reference's first frame to now
 MAX_LEAD = 0.1  # s from now to its first frame, for clocks that disagree a little
@@ -16,6 +17,7 @@ FPS_RANGE = (10.0, 500.0)
 MAX_DISTANCE = 1e6  # m from the origin
 PELVIS_HEIGHTS = (0.05, 1.5)  # m
 JOINT_MARGIN = 0.05  # rad past a joint's limit
+MAX_LEVEL_ERROR = 0.06  # m
 
 # How two poses can differ: the pelvis's position (m) and rotation (rad), then each joint (rad).
 _PARTS = ("the pelvis's position", "the pelvis's rotation", *JOINT_NAMES)
@@ -26,6 +28,9 @@ MAX_JUMPS = np.array([0.05, 0.15, *[0.2] * len(JOINT_NAMES)])  # from one refere
 
 def checked_reference(reference: Reference, previous: Reference | None, now: float) -> Reference:
     """Return a private copy of `reference`, or raise `InputError` with what is wrong with it.
+
+    A planner may move its whole frame between two references, which must not move the robot. The
+    copy is therefore shifted and turned so that its first frame lies on `previous`.
 
     Args:
         reference: What the planner sent.
@@ -59,8 +64,21 @@ def checked_reference(reference: Reference, previous: Reference | None, now: flo
             raise InputError(
                 f"it is out of order: it starts at {start:.3f} s, the last at {previous.start:.3f}"
             )
+        change = frame_change(ground_pose(qpos[0]), ground_pose(previous.sample(start)))
+        if np.abs(change).max() > 1e-9:
+            checked = moved(checked, change)
         _check_change(previous.sample([now]), checked.sample([now]), MAX_JUMPS, "at the seam")
     return checked
+
+
+def check_joinable(first: Array, held: Array) -> None:
+    """Refuse a planner's pose `[36]` that is wrong about what the robot, in `held`, rests on."""
+    poses = np.stack([first, held])
+    seated, levels = is_seated(poses), sole_points(poses)[..., 2].min(axis=(1, 2))
+    if seated.any() and abs(first[2] - held[2]) > MAX_LEVEL_ERROR:
+        raise InputError(f"only the {'robot' if seated[1] else 'reference'} is seated")
+    if np.ptp(levels) > MAX_LEVEL_ERROR:
+        raise InputError(f"its soles are {levels[0]:.2f} m up, and the robot's {levels[1]:.2f} m")
 
 
 def _check_positions(qpos: Array) -> None:

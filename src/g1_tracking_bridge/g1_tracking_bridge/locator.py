@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from g1_model.arrays import Array
-from g1_tracking_bridge.transitions import frame_change
+from g1_model.pose import frame_change
 
 ODOMETRY_TIMEOUT = 0.3  # s
 MAX_ODOMETRY_STEP = 0.5  # m or rad between samples; more is a change of frame, not motion

@@ -7,32 +7,9 @@ import numpy as np
 
 from g1_model.arrays import Array, finite_array
 from g1_model.errors import InputError
+from g1_model.gamepads import LAYOUTS, Layout
 
-
-@dataclass(frozen=True)
-class Layout:
-    """Where a driver puts the controls. Axes are positive up and to the left.
-
-    Attributes:
-        axes: Forward and sideways (the left stick), and turning (the right stick).
-        deadman: The left bumper.
-        next_style: The right bumper.
-        face: The bottom, right, left and top face button.
-    """
-
-    axes: tuple[int, int, int]
-    deadman: int
-    next_style: int
-    face: tuple[int, int, int, int]
-
-
-LAYOUTS = {
-    # From the joy package's joy_node.
-    "xbox": Layout(axes=(1, 0, 3), deadman=4, next_style=5, face=(0, 1, 2, 3)),
-    "playstation": Layout(axes=(1, 0, 3), deadman=4, next_style=5, face=(0, 1, 3, 2)),
-    # From its game_controller_node, which numbers every pad alike.
-    "sdl": Layout(axes=(1, 0, 2), deadman=9, next_style=10, face=(0, 1, 2, 3)),
-}
+__all__ = ["LAYOUTS", "Gamepad", "Reading"]
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,81 @@
+"""What a LowState can say against moving the robot. Each check returns a reason, or ""."""
+
+import math
+
+import numpy as np
+
+from g1_model.arrays import Array
+from g1_model.robot import JOINT_NAMES, SPEED_LIMITS
+from g1_model.unitree import LowCmd, LowState
+
+# Values of `mode_machine`, from Unitree's g1_description.
+FREE_WAIST = (2, 5, 11, 13, 15)
+_OTHER_MACHINES = {
+    **dict.fromkeys((3, 6, 12, 14, 16), "has its waist locked"),
+    **dict.fromkeys((1, 4, 10), "has 23 joints"),
+    9: "has only arms",
+}
+
+MAX_TILT = 1.0  # rad beyond the reference's
+MAX_ARMING_TILT = 0.5  # rad
+MAX_KNEE_BEND = 1.3  # rad beyond the reference's; in both knees, that lowers the pelvis by 0.2 m
+# Degrees Celsius of a motor's case and winding. The last are those at which Unitree goes passive.
+WARM, HOT, OVERHEATED = np.array([[70, 100], [80, 110], [85, 120]])
+_KNEES = (3, 9)
+_MAX_TERM = 1e6  # No sane term of a LowCmd is near this, and FP32 holds it.
+
+
+def tilt(quaternion: Array) -> float:
+    """The angle between a body's Z axis and the vertical, rad, for a wxyz `[4]`."""
+    w, x, y, z = quaternion.tolist()
+    return 2 * math.atan2(math.hypot(x, y), math.hypot(w, z))
+
+
+def unfit(sensed: LowState) -> str:
+    """Why this robot cannot be stood up as it is."""
+    if sensed.mode_machine not in FREE_WAIST:
+        fact = _OTHER_MACHINES.get(sensed.mode_machine, "is of an unknown type")
+        return (
+            f"this G1 {fact} (mode_machine {sensed.mode_machine}); "
+            "only the one with 29 joints and a free waist is supported"
+        )
+    if abs(np.linalg.norm(sensed.quaternion) - 1) > 0.05:
+        return "the IMU gives no orientation"
+    if (lean := tilt(sensed.quaternion)) > MAX_ARMING_TILT:
+        return f"the robot is tilted {lean:.2f} rad; hang it upright"
+    return heat(sensed, HOT)
+
+
+def fallen(sensed: LowState, target: Array | None) -> str:
+    """Whether the robot has toppled or sunk from `target` `[36]`; with None, from upright."""
+    if (lean := tilt(sensed.quaternion)) - (0 if target is None else tilt(target[3:7])) > MAX_TILT:
+        return f"the robot has fallen: it is tilted {lean:.2f} rad"
+    if target is not None and all(sensed.q[j] - target[7 + j] > MAX_KNEE_BEND for j in _KNEES):
+        return "the robot has fallen: both knees have given way"
+    return ""
+
+
+def heat(sensed: LowState, limits: Array) -> str:
+    """Whether a motor is past `limits` `[2]`, degrees Celsius."""
+    excess = sensed.temperatures - limits
+    if excess.max() <= 0:
+        return ""
+    joint, part = divmod(int(excess.argmax()), 2)
+    reading = sensed.temperatures[joint, part]
+    return f"the {('case', 'winding')[part]} of {JOINT_NAMES[joint]} is at {reading} C"
+
+
+def runaway(sensed: LowState, earlier: LowState) -> str:
+    """Whether a joint is past the URDF's speed in two states. An impact shows in only one."""
+    share = np.minimum(np.abs(sensed.dq), np.abs(earlier.dq)) / SPEED_LIMITS
+    joint = share.argmax()
+    if share[joint] <= 1:
+        return ""
+    speed, limit = abs(sensed.dq[joint]), SPEED_LIMITS[joint]
+    return f"{JOINT_NAMES[joint]} turns at {speed:.0f} rad/s; its limit is {limit:.0f}"
+
+
+def is_sane(command: LowCmd) -> bool:
+    """Whether every term of `command` is a number that the message can hold."""
+    terms = command.q, command.dq, command.tau, command.kp, command.kd
+    return bool(np.max(sum(map(abs, terms))) < _MAX_TERM)
