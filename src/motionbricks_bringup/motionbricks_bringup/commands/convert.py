@@ -46,6 +46,25 @@ def read_source(args: argparse.Namespace) -> Motion:
     return reading.motion
 
 
+def add_part(parser: argparse.ArgumentParser) -> None:
+    """Add the arguments of `read_part`."""
+    add_source(parser, "CLIP")
+    parser.add_argument("--start", type=float, default=0, help="seconds into the clip")
+    parser.add_argument("--end", type=float, help="seconds into the clip; default: its end")
+
+
+def read_part(args: argparse.Namespace) -> Motion:
+    """Do as `read_source`, and keep only the chosen stretch."""
+    motion = read_source(args)
+    end = motion.duration if args.end is None else args.end
+    if not 0 <= args.start < min(end, motion.duration) or not end <= motion.duration + 0.05:
+        raise InputError(
+            f"{args.start:g} to {end:g} s is not within the clip's {motion.duration:.2f} s"
+        )
+    first, last = round(args.start * motion.fps), round(end * motion.fps)
+    return Motion(motion.qpos[first : last + 1], motion.fps)
+
+
 def run(args: argparse.Namespace) -> int:
     """Write the motion, and say how."""
     format = _output_format(args.out, args.to)
