@@ -9,7 +9,7 @@ from motionbricks_planner import Backbone
 from motionbricks_training.export import export, sample_request
 from motionbricks_training.networks.backbone import BackboneNet
 from motionbricks_training.networks.config import PRESETS, RELEASED_SIZE
-from motionbricks_training.networks.layers import pin
+from motionbricks_training.networks.layers import pin, pin_weights
 from motionbricks_training.networks.quantiser import Quantiser
 
 
@@ -67,11 +67,14 @@ def test_the_presets_have_the_papers_sizes():
 def test_pin_is_linear_between_keyframes_and_held_outside():
     """With no keyframe it changes nothing."""
     given, keys = torch.zeros(1, 8, 1), torch.arange(8.0)[None, :, None] ** 2
-    assert not pin(torch.zeros(1, 8, 1), keys, given).any()
+    assert not pin(torch.zeros(1, 8, 1), keys, *pin_weights(given, [np.inf])).any()
     given[0, [2, 5]] = 1
-    assert pin(torch.zeros(1, 8, 1), keys, given).flatten().tolist() == pytest.approx(
-        [4, 4, 4, 11, 18, 25, 25, 25], abs=1e-4
+    held, fading = (
+        pin(torch.zeros(1, 8, 1), keys, weights).flatten().tolist()
+        for weights in pin_weights(given.repeat(1, 1, 2), [np.inf, 2])
     )
+    assert held == pytest.approx([4, 4, 4, 11, 18, 25, 25, 25], abs=1e-4)
+    assert fading == pytest.approx([*held[:6], *25 * np.exp([-1 / 4, -1])], abs=1e-4)
 
 
 def test_masked_values_have_no_effect(tiny_net):

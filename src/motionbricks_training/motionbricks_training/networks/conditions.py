@@ -2,18 +2,21 @@
 
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from g1_model import layout
 from g1_model.layout import COLUMNS, GROUP_OF_COLUMN, GROUPS
-from motionbricks_training.networks.layers import previous, turn
+from motionbricks_training.networks.layers import exact_product, previous, turn_columns
 
 # Typical sizes, which bring inputs and outputs near 1: height, tilt, legs, waist and arms.
 BODY_MEAN = [0.74, 0, 0.05, *[-0.35, 0, 0, 0.7, -0.3, 0] * 2, 0, 0, 0, *[0, 0, 0, 0.7, 0, 0, 0] * 2]
 BODY_SCALE = [0.05, 0.1, 0.15, *[0.3, 0.15, 0.2, 0.35, 0.2, 0.12] * 2, 0.2, 0.12, 0.12, *[0.5] * 14]
 _LIMB_MEAN = [0, 0, 0.06] * 2 + [0, 0, 0.8] * 2
 _LIMB_SCALE = [0.15, 0.12, 0.04] * 2 + [0.25] * 6
+_GROUND_XS = [COLUMNS[name].start for name in ("root", "path")]
+_LIMB_XS = [COLUMNS[name].start for name in layout.LIMBS]
 
 
 class Constraints(NamedTuple):
@@ -30,18 +33,14 @@ class Constraints(NamedTuple):
 
 def relative_to(path: Tensor, constraints: Constraints) -> Tensor:
     """Constraint values, with each position seen from the `path` `[B, T, 3]` at its frame."""
-    values = constraints.values
-    batch, frames, _ = values.shape
-    grounds = values[..., :6].reshape(batch, frames, 2, 3)
-    limbs = values[..., layout.LIMB_COLUMNS].reshape(batch, frames, 4, 3)
-    x, y, third = torch.cat([grounds, limbs], dim=2).unbind(dim=3)  # [B, T, 6]
-    path_x, path_y, yaw = path.split(1, dim=2)
-    is_ground = values.new_tensor([1, 1, 0, 0, 0, 0])
-    local = torch.stack([*turn(x - path_x, y - path_y, -yaw), third - yaw * is_ground], dim=3)
-    local = local.flatten(2) * values.new_tensor([15, 15, 6] * 2 + [1] * 12)
-    return torch.cat(
-        [local[..., :6], values[..., 6 : layout.LIMB_COLUMNS.start], local[..., 6:]], 2
-    )
+    origins = np.zeros((3, layout.CONSTRAINT_SIZE))  # Which of the path's columns each is from.
+    scale = [1.0] * layout.CONSTRAINT_SIZE
+    for x in _GROUND_XS:
+        origins[:, x : x + 3], scale[x : x + 3] = np.eye(3), [15, 15, 6]
+    for x in _LIMB_XS:
+        origins[:2, x : x + 2] = np.eye(2)
+    shifted = constraints.values - exact_product(path, path.new_tensor(origins))
+    return turn_columns(shifted, -path[..., 2:], _GROUND_XS + _LIMB_XS, scale)
 
 
 class ConstraintFeatures(nn.Module):
@@ -59,19 +58,15 @@ class ConstraintFeatures(nn.Module):
         mean, scale = torch.tensor(BODY_MEAN), torch.tensor(BODY_SCALE)
         posture = layout.POSTURE_COLUMNS
         limbs = torch.tensor(_LIMB_SCALE) * torch.tensor([limb_scale, limb_scale, 1] * 4)
+        still = [GROUPS[name] for name in ("velocity", "stepping", "posture")]
+        moving = ~np.isin(GROUP_OF_COLUMN, still)
         buffers = {
             "mean": torch.cat(
                 [torch.zeros(9), torch.tensor([0.5]), mean, mean[posture], torch.tensor(_LIMB_MEAN)]
             ),
             "scale": torch.cat([torch.full([10], 0.6), scale, scale[posture], limbs]),
             "spread": torch.eye(len(GROUPS))[:, GROUP_OF_COLUMN],
-            "moving": torch.tensor(
-                [
-                    column
-                    for column, group in enumerate(GROUP_OF_COLUMN)
-                    if group not in (GROUPS["velocity"], GROUPS["stepping"], GROUPS["posture"])
-                ]
-            ),
+            "moving": torch.eye(layout.CONSTRAINT_SIZE)[:, np.flatnonzero(moving)],
         }
         for name, buffer in buffers.items():
             self.register_buffer(name, buffer, persistent=False)
@@ -79,20 +74,18 @@ class ConstraintFeatures(nn.Module):
 
     def forward(self, values: Tensor, given: Tensor, rate_gain: float = 5.0) -> Tensor:
         """`[B, T, SIZE]` of values `[B, T, 74]` and masks `[B, T, 10]`."""
-        with torch.autocast(values.device.type, enabled=False):
-            mask = given @ self.spread
+        mask = exact_product(given, self.spread)
         scaled = (values - self.mean) / self.scale
-        rates = (scaled - previous(scaled)) * (mask * previous(mask) * rate_gain)
+        changes = (scaled - previous(scaled)) * (mask * previous(mask))
+        rates = exact_product(changes, rate_gain * self.moving)
         shown = self.mask_embedding + mask * (scaled - self.mask_embedding)
-        return torch.cat([shown, rates[..., self.moving], given], dim=2).clamp(-8, 8)
+        return torch.cat([shown, rates, given], dim=2).clamp(-8, 8)
 
 
 def path_features(path: Tensor) -> Tensor:
     """`[B, T, 6]` a path `[B, T, 3]` as the global root, and its velocity as the local root."""
-    steps = path[:, 1:] - path[:, :-1]
-    x, y, yaw_step = torch.cat([steps[:, :1], steps], dim=1).unbind(dim=2)
-    local = torch.stack([*turn(x, y, -path[..., 2]), yaw_step], dim=2)
-    return torch.cat([0.5 * path, local * path.new_tensor([70, 120, 50])], dim=2)
+    steps = previous(path[:, 1:] - path[:, :-1], int(path.shape[1]))
+    return torch.cat([0.5 * path, turn_columns(steps, -path[..., 2:], [0], [70, 120, 50])], dim=2)
 
 
 def frame_features(

@@ -1,7 +1,13 @@
-"""The pieces that the three modules share. B is the batch, T frames, and N = T / 4 tokens."""
+"""The pieces that the three modules share. B is the batch, T frames, and N = T / 4 tokens.
+
+In the exported graph, a small operation costs about the same whatever its size. So the code round
+the transformers prefers one operation with a constant table to several slices.
+"""
 
 import math
+from collections.abc import Sequence
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -22,15 +28,31 @@ def to_tokens(frames: Tensor) -> Tensor:
     return frames.reshape(frames.shape[0], -1, FRAMES_PER_TOKEN * frames.shape[2])
 
 
-def previous(frames: Tensor) -> Tensor:
-    """`[B, T, C]` each frame's predecessor; the first frame is its own."""
-    return torch.cat([frames[:, :1], frames[:, :-1]], dim=1)
+def previous(frames: Tensor, count: int | None = None) -> Tensor:
+    """`[B, T, C]` each frame's predecessor, for `count` frames if given. The first is its own."""
+    return frames[:, [0, *range((count or frames.shape[1]) - 1)]]
 
 
 def turn(x: Tensor, y: Tensor, yaw: Tensor) -> tuple[Tensor, Tensor]:
     """Horizontal vectors turned by `yaw` rad."""
     cos, sin = yaw.cos(), yaw.sin()
     return cos * x - sin * y, sin * x + cos * y
+
+
+def exact_product(left: Tensor, right: Tensor) -> Tensor:
+    """A matrix product that stays in FP32 when training in mixed precision."""
+    with torch.autocast(left.device.type, enabled=False):
+        return left @ right
+
+
+def turn_columns(values: Tensor, yaw: Tensor, xs: Sequence[int], scale: Sequence[float]) -> Tensor:
+    """`[B, T, C]` times `scale`, with the vectors that begin at columns `xs` turned by `yaw`."""
+    quarter = np.zeros((len(scale), len(scale)))
+    for x in xs:
+        quarter[x, x + 1], quarter[x + 1, x] = 1, -1
+    planar = abs(quarter).sum(axis=0) * scale
+    along = values.new_tensor(scale - planar) + values.new_tensor(planar) * yaw.cos()
+    return values * along + exact_product(values, values.new_tensor(quarter * scale)) * yaw.sin()
 
 
 class Block(nn.Module):
@@ -103,30 +125,30 @@ class FrameHead(nn.Module):
         window = self.window[: FRAMES_PER_TOKEN * count, : span * count]
         with torch.autocast(tokens.device.type, enabled=False):  # bf16 would add jitter.
             parts = self.linear(tokens.float()) * valid[..., None]
-            cover = valid @ window.view(-1, count, span).sum(dim=2).T
-            return window @ parts.view(batch, span * count, -1) / (cover[..., None] + 1e-6)
+            cover = window.view(-1, count, span).sum(dim=2) @ valid[..., None]
+            return window @ parts.view(batch, span * count, -1) / (cover + 1e-6)
 
 
-def pin(values: Tensor, keys: Tensor, given: Tensor, fade: float | None = None) -> Tensor:
-    """Bend `values` `[B, T, C]` through `keys` at the frames that are `given` `[B, T, 1]`.
+def pin_weights(given: Tensor, fades: Sequence[float]) -> tuple[Tensor, ...]:
+    """For each of M masks in `given` `[B, T, M]`, the `[B, T, T]` weights of `pin`.
 
-    The correction is linear between two given frames. After the last it is held, or dies away over
-    about `fade` frames, so that errors do not add up from plan to plan.
+    A correction is linear between two given frames. After the last it dies away over about so many
+    frames as its entry of `fades`, so that errors do not add up. Infinity holds it.
     """
-    frames = torch.arange(values.shape[1], device=values.device, dtype=values.dtype)
-    lead = frames[:, None] - frames  # [T, T]: how far each frame is after each key
-    far = 1000.0
-    absent = (given.transpose(1, 2) < 0.5).float() * far
-    since = (
-        (lead.abs() + (lead < 0).float() * far + absent).amin(dim=2, keepdim=True).clamp(max=far)
-    )
-    until = (
-        (lead.abs() + (lead > 0).float() * far + absent).amin(dim=2, keepdim=True).clamp(max=far)
-    )
-    # A missing side counts as infinitely far away.
-    before = (lead == since).float() * (until + 1e-6) + (lead == -until).float() * (since + 1e-6)
-    weights = before / (before.sum(dim=2, keepdim=True) + 1e-12)
-    if fade:
-        weights = weights * torch.exp(-(until >= far).float() * (since / fade).square())
-    with torch.autocast(values.device.type, enabled=False):
-        return values + weights @ (keys - values)
+    count = int(given.shape[1])
+    lead = np.subtract.outer(np.arange(count), np.arange(count))  # Of each frame over each key.
+    # Weighing the nearest key on either side by its inverse distance is linear interpolation.
+    closeness = given.new_tensor(np.array([lead >= 0, lead <= 0]) / (abs(lead) + 1e-6))
+    keys = closeness * given.transpose(1, 2).reshape(-1, len(fades), 1, 1, count)
+    nearest = keys.amax(dim=4, keepdim=True)  # [B, M, side, T, 1]; 0 where a side has none
+    before, after = nearest.split(1, dim=2)
+    shares = nearest / (before + after + 1e-12)
+    if min(fades) < math.inf:
+        rates = given.new_tensor([-(fade**-2) for fade in fades]).view(-1, 1, 1, 1)
+        shares = shares * torch.exp((after == 0).float() * rates / (before * before + 1e-12))
+    return ((keys == nearest).float() * shares).sum(dim=2).flatten(1, 2).split(count, dim=1)
+
+
+def pin(values: Tensor, keys: Tensor, weights: Tensor) -> Tensor:
+    """Bend `values` `[B, T, C]` through `keys`, at the frames that `weights` were made for."""
+    return values + exact_product(weights, keys - values)

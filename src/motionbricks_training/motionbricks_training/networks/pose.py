@@ -51,7 +51,7 @@ class PoseModule(nn.Module):
             logits = self(condition, choice, valid)
             drawn = ((logits + noise[:, step]).argmax(dim=3, keepdim=True) == codes).float()
             settled = choice.sum(dim=3, keepdim=True)
-            choice = choice + (1 - settled) * drawn
+            choice = choice + (1 - settled) * drawn if step else drawn
             if step < passes - 1:
                 confidence = (logits.softmax(dim=3) * drawn).sum(dim=3) + settled[..., 0]
                 confidence = masked_logits(confidence, valid[..., None]).flatten(1)

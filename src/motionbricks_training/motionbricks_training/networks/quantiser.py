@@ -46,7 +46,13 @@ class Quantiser(nn.Module):
     def lookup(self, choice: Tensor) -> Tensor:
         """`[..., K D]` the codes for one-hot `[..., K, C]`; zero where a head has none."""
         with torch.autocast(choice.device.type, enabled=False):
-            return (choice[..., None, :] @ self.codebooks).flatten(-3)
+            return choice.flatten(-2) @ self._block_diagonal()
+
+    def _block_diagonal(self) -> Tensor:
+        """`[K C, K D]` the codebooks as one matrix."""
+        heads, codes, size = self.codebooks.shape
+        own = torch.eye(int(heads), device=self.codebooks.device)[:, None, :, None]
+        return (own * self.codebooks[:, :, None]).view(heads * codes, heads * size)
 
     def forward(self, latent: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Return the quantised latent, the indices and the commitment loss.

@@ -1,5 +1,7 @@
 """The root module: how long the motion takes, and then where the root goes."""
 
+import math
+
 import torch
 from torch import Tensor, nn
 
@@ -9,7 +11,9 @@ from motionbricks_training.networks.config import BackboneCfg
 from motionbricks_training.networks.layers import (
     FrameHead,
     Transformer,
+    exact_product,
     pin,
+    pin_weights,
     previous,
     to_tokens,
 )
@@ -38,8 +42,13 @@ class RootModule(nn.Module):
 
     def durations(self, context: Constraints, target: Constraints) -> tuple[Tensor, Tensor]:
         """Step 1: logits `[B, 16]` over lasting 1 to 16 tokens, and slot states `[B, 16, W]`."""
-        ends = [self.features(end.values, end.given, 15.0).flatten(1) for end in (context, target)]
-        summary = self.embed_ends(torch.cat(ends, dim=1))[:, None]
+        values, given = (
+            torch.cat(ends, dim=1).reshape(2 * len(context.given), END_FRAMES, -1)
+            for ends in zip(context, target, strict=True)
+        )
+        summary = self.embed_ends(
+            self.features(values, given, 15.0).view(len(context.given), 1, -1)
+        )
         slots = self.timing(summary, summary.new_ones(len(summary), MAX_TOKENS))
         return self.duration_head(slots)[..., 0].float(), slots
 
@@ -47,18 +56,18 @@ class RootModule(nn.Module):
         """Step 2: the path `[B, T, 3]`, given all constraints and the valid tokens `[B, N]`."""
         (root, has_root), (keys, has_path) = constraints.group("root"), constraints.group("path")
         keys, given = root + has_path * (keys - root), torch.maximum(has_root, has_path)
-        straight = pin(torch.zeros_like(keys), keys, given)
+        time = torch.arange(given.shape[1], device=given.device)
+        # Only the last context frame anchors the path, because the others sway round it.
+        counted = torch.stack([time >= 0, time >= END_FRAMES - 1], dim=1).float()
+        by_all, by_anchors = pin_weights(given * counted, [math.inf] * 2)
+        straight = exact_product(by_all, keys)
         known = self.features(constraints.values, constraints.given, 15.0)
         frames = torch.cat([known, 50 * (straight - previous(straight))], dim=2)
         count = valid.shape[1]
         lengths = torch.arange(1, MAX_TOKENS + 1, device=valid.device)
         duration = self.embed_duration((valid.sum(dim=1, keepdim=True) == lengths).float())
         tokens = slots[:, :count] + self.embed_frames(to_tokens(frames)) + duration[:, None]
-        steps, sway = self.head(self.trajectory(tokens, valid), valid).split(3, dim=2)
-        time = torch.arange(given.shape[1], device=given.device)
-        with torch.autocast(given.device.type, enabled=False):
-            # TensorRT would turn a cumulative sum into a loop, which a CUDA graph cannot replay.
-            travelled = (time[:, None] >= time).float() @ steps
-        # Only the last context frame anchors the path, because the others sway round it.
-        anchors = given * (time >= END_FRAMES - 1)[:, None]
-        return pin(0.03 * travelled, keys, anchors) + 0.03 * sway
+        steps, sway = (0.03 * self.head(self.trajectory(tokens, valid), valid)).split(3, dim=2)
+        # TensorRT would turn a cumulative sum into a loop, which a CUDA graph cannot replay.
+        travelled = exact_product((time[:, None] >= time).float(), steps)
+        return pin(travelled, keys, by_anchors) + sway

@@ -1,9 +1,12 @@
 """The tokenizer: pose without the root in, and pose, root detail and contacts out."""
 
+import math
+
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-from g1_model.layout import BODY_SIZE, FRAMES_PER_TOKEN, POSTURE_COLUMNS
+from g1_model.layout import BODY_SIZE, COLUMNS, FRAMES_PER_TOKEN, GROUPS, POSTURE_COLUMNS
 from motionbricks_training.networks.conditions import (
     BODY_MEAN,
     BODY_SCALE,
@@ -14,11 +17,16 @@ from motionbricks_training.networks.config import BackboneCfg
 from motionbricks_training.networks.layers import (
     FrameHead,
     Transformer,
+    exact_product,
     pin,
+    pin_weights,
     previous,
     to_tokens,
-    turn,
+    turn_columns,
 )
+
+_PINNED = ("posture", "root", "body")
+_FADES = (math.inf, 12, 12)  # frames
 
 
 class Encoder(nn.Module):
@@ -71,16 +79,14 @@ class Decoder(nn.Module):
         """
         hidden = self.transformer(self.embed_codes(codes) + self.embed_frames(known), valid)
         sway, body, contacts = self.head(hidden, valid).split([3, BODY_SIZE, 4], dim=2)
-        x, y, yaw = (sway * sway.new_tensor([0.04, 0.04, 0.1])).unbind(dim=2)
-        ground = path + torch.stack([*turn(x, y, path[..., 2]), yaw], dim=2)
-        body = body * body.new_tensor(BODY_SCALE) + body.new_tensor(BODY_MEAN)
-        # Where there are posture keyframes, the networks only add the motion round them.
-        posture, has_posture = constraints.group("posture")
-        posture = posture - body.new_tensor(BODY_MEAN)[POSTURE_COLUMNS]
-        posture = pin(torch.zeros_like(posture), posture, has_posture)
-        body = body + torch.cat([posture[..., :3], 0 * body[..., 3:15], posture[..., 3:]], dim=2)
-        return (
-            pin(ground, *constraints.group("root"), fade=12),
-            pin(body, *constraints.group("body"), fade=12),
-            4 * contacts,
+        ground = path + turn_columns(
+            sway * sway.new_tensor([0.04, 0.04, 0.1]), path[..., 2:], [0], [1] * 3
         )
+        body = body * body.new_tensor(BODY_SCALE) + body.new_tensor(BODY_MEAN)
+        posture, root_keys, body_keys = (constraints.values[..., COLUMNS[name]] for name in _PINNED)
+        given = constraints.given[..., [GROUPS[name] for name in _PINNED]]
+        by_posture, by_root, by_body = pin_weights(given, _FADES)
+        # Where there are posture keyframes, the networks only add the motion round them.
+        posture = exact_product(by_posture, posture - body.new_tensor(BODY_MEAN)[POSTURE_COLUMNS])
+        body = body + exact_product(posture, body.new_tensor(np.eye(BODY_SIZE)[POSTURE_COLUMNS]))
+        return pin(ground, root_keys, by_root), pin(body, body_keys, by_body), 4 * contacts
