@@ -142,6 +142,8 @@ def mock(reference, tmp_path, monkeypatch):
     trt.TensorIOMode = SimpleNamespace(INPUT="in", OUTPUT="out")
     trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED = 1
     trt.Builder().build_serialized_network.return_value = b"plan"
+    trt.Builder().create_network().num_inputs = 0
+    trt.Builder().create_network.reset_mock()
     trt.Runtime().deserialize_cuda_engine.return_value = plan
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     monkeypatch.setitem(sys.modules, "tensorrt", trt)

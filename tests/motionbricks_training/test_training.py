@@ -120,7 +120,7 @@ def test_the_shipped_graph_is_the_shipped_weights(tmp_path):
     net = load_weights(MODEL_DIR)
     export(net, tmp_path / "backbone.onnx")
     shipped, exported = (
-        Backbone.load(engine="onnxruntime").engine,
+        Backbone.load(MODEL_DIR, "onnxruntime").engine,
         Backbone.load(tmp_path, "onnxruntime").engine,
     )
     request = sample_request(net, shipped.input_shapes["noise"][1], 1, 0)

@@ -7,28 +7,37 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from g1_model.errors import UnknownNameError
-from motionbricks_planner.engines.base import Engine, EngineError
+from motionbricks_planner.engines.base import PRECISION_KEY, Engine, EngineError
 from motionbricks_planner.engines.cache import checked_engine
 from motionbricks_planner.engines.onnx_runtime import OnnxRuntimeEngine
 
-__all__ = ["ENGINES", "Engine", "EngineError", "load_engine"]
+__all__ = ["ENGINES", "Engine", "EngineError", "load_engine", "wants_tensorrt"]
 
 ENGINES = ("auto", "onnxruntime", "tensorrt")
 _log = logging.getLogger(__name__)
+
+
+def wants_tensorrt(name: str) -> bool:
+    """Whether the engine called `name` means TensorRT on this machine."""
+    return name == "tensorrt" or (name == "auto" and find_spec("tensorrt") is not None)
 
 
 def load_engine(path: Path, name: str = "auto") -> Engine:
     """Load the graph at `path` on the engine called `name`.
 
     `auto` takes TensorRT where it is installed and agrees with ONNX Runtime. If it is installed
-    and fails, `auto` warns and takes ONNX Runtime, where `tensorrt` raises `EngineError`.
+    and fails, `auto` warns and takes ONNX Runtime, where `tensorrt` raises `EngineError`. An INT8
+    graph runs only on ONNX Runtime.
     """
     if name not in ENGINES:
         raise UnknownNameError("engine", name, ENGINES)
     reference = OnnxRuntimeEngine(path)
-    if name == "onnxruntime" or (name == "auto" and not find_spec("tensorrt")):
+    int8 = reference.metadata[PRECISION_KEY] == "int8"
+    if not wants_tensorrt(name) or (int8 and name == "auto"):
         return reference
     try:
+        if int8:
+            raise EngineError(f"{path} is in INT8, for the CPU; give it the FP32 or FP16 file")
         return _load_tensorrt(path, reference)
     except Exception as error:  # A broken GPU stack can raise anything.
         if name == "tensorrt":

@@ -6,6 +6,8 @@ from typing import Protocol
 from g1_model.arrays import Array
 from g1_model.errors import MotionBricksError
 
+PRECISION_KEY = "motionbricks_precision"  # In the metadata of a graph that is not all FP32.
+
 
 class EngineError(MotionBricksError):
     """An engine cannot be built, loaded or run."""
@@ -16,8 +18,8 @@ class Engine(Protocol):
 
     Attributes:
         name: What runs the graph, for logs and diagnostics.
-        input_shapes: Each input's shape, by name.
-        metadata: The graph's metadata properties.
+        input_shapes: Each input's shape, by name. A free batch size is 1.
+        metadata: The graph's metadata properties, among them `PRECISION_KEY`.
     """
 
     name: str

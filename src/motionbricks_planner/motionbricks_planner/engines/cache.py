@@ -8,7 +8,7 @@ from typing import Protocol
 
 from g1_model.errors import InputError
 from g1_model.files import replacing
-from motionbricks_planner.engines.base import Engine, EngineError
+from motionbricks_planner.engines.base import PRECISION_KEY, Engine, EngineError
 from motionbricks_planner.engines.self_check import DisagreementError, check, sample_inputs
 
 _DIGEST_BYTES = hashlib.sha256().digest_size
@@ -46,7 +46,7 @@ def checked_engine(path: Path, compiler: Compiler, reference: Engine) -> Engine:
 
     def load(plan: bytes) -> Engine:
         engine = compiler.load(plan, reference.metadata)
-        check(engine, reference, samples)
+        check(engine, reference, samples, reference.metadata[PRECISION_KEY])
         return engine
 
     # Without this record, a version that is wrong would be rebuilt at every start.

@@ -3,12 +3,9 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-import onnxruntime
-
 from g1_model.arrays import Array
-from g1_model.errors import InputError
-
-_LFS_POINTER = b"version https://git-lfs"
+from g1_model.onnx_files import open_session
+from motionbricks_planner.engines.base import PRECISION_KEY
 
 
 class OnnxRuntimeEngine:
@@ -17,17 +14,15 @@ class OnnxRuntimeEngine:
     name = "onnxruntime"
 
     def __init__(self, path: Path, threads: int = 1) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        try:
-            with Path(path).open("rb") as file:
-                if file.read(len(_LFS_POINTER)) == _LFS_POINTER:
-                    raise ValueError("it is a Git LFS pointer; run `git lfs pull` to get the model")
-            self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
-        except Exception as error:  # Its exceptions share no narrower base class.
-            raise InputError(f"cannot load {path} as an ONNX model: {error}") from error
-        self.input_shapes = {item.name: tuple(item.shape) for item in self._session.get_inputs()}
-        self.metadata = dict(self._session.get_modelmeta().custom_metadata_map)
+        self._session = open_session(path, threads)
+        self.input_shapes = {
+            item.name: tuple(size if isinstance(size, int) else 1 for size in item.shape)
+            for item in self._session.get_inputs()
+        }
+        # NVIDIA's files state their precision only in their names.
+        by_name = "fp16" if Path(path).stem.endswith("_fp16") else "fp32"
+        stored = self._session.get_modelmeta().custom_metadata_map
+        self.metadata = {PRECISION_KEY: by_name, **stored}
         self._outputs = [item.name for item in self._session.get_outputs()]
 
     def run(self, inputs: Mapping[str, Array]) -> dict[str, Array]:

@@ -12,7 +12,7 @@ from motionbricks_planner.engines.tensorrt_engine import LOGGER, TensorRtEngine
 
 _WORKSPACE_BYTES = 2**30  # On a Jetson, the GPU's memory is everyone's.
 # Part of the cache's key, so it must change whenever `build` does.
-_OPTIONS = f"strongly typed, TF32 off, workspace {_WORKSPACE_BYTES >> 20} MiB"
+_OPTIONS = f"strongly typed, TF32 off, batch 1, workspace {_WORKSPACE_BYTES >> 20} MiB"
 _REPORT_SECONDS = 5.0
 
 
@@ -30,6 +30,9 @@ class TensorRtCompiler:
         if not parser.parse(graph):
             errors = "; ".join(str(parser.get_error(i)) for i in range(parser.num_errors))
             raise EngineError(f"TensorRT cannot parse the graph: {errors}")
+        for tensor in map(network.get_input, range(network.num_inputs)):
+            if tensor.shape[0] < 0:  # NVIDIA's batch size is free, and a CUDA graph needs it fixed.
+                tensor.shape = (1, *tuple(tensor.shape)[1:])
         config = builder.create_builder_config()
         config.clear_flag(trt.BuilderFlag.TF32)  # It moves joints by degrees.
         config.set_memory_pool_limit(trt.MemoryPoolType.WORKSPACE, _WORKSPACE_BYTES)
