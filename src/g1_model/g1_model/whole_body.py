@@ -15,11 +15,9 @@ from g1_model.pose import root_rotation
 from g1_model.robot import JOINT_COUNT, LINK_NAMES, LOWER_LIMITS, MODEL, UPPER_LIMITS
 from g1_model.shapes import NO_BOXES, Spheres, box_distances, link_points
 
-# The unknowns: a shift (m), a turn about the world's axes (rad), and the joints.
+# The unknowns: a shift (m), a turn about the pelvis's axes (rad), and the joints.
 _UNKNOWNS = 6 + JOINT_COUNT
-_MOVES = np.zeros(
-    (JOINT_COUNT + 1, _UNKNOWNS - 3)
-)  # [link, axis]: whether the axis turns the link.
+_MOVES = np.zeros((JOINT_COUNT + 1, _UNKNOWNS - 3))  # Whether each axis turns each link.
 _MOVES[0, :3] = 1
 for _joint, _parent in enumerate(SKELETON.parents):
     _MOVES[_joint + 1] = _MOVES[_parent]
@@ -28,9 +26,9 @@ _MASS_SHARES = np.array([inertia.mass for inertia in MODEL.inertias])
 _MASS_SHARES /= _MASS_SHARES.sum()
 _MASS_CENTRES = np.array([inertia.lever for inertia in MODEL.inertias])
 _ALL_LINKS = np.arange(JOINT_COUNT + 1)
-_KNEES = [3, 9]
+_KNEES, _ELBOWS = [3, 9], [18, 25]
 _LOWER, _UPPER = LOWER_LIMITS + 0.03, UPPER_LIMITS - 0.03  # A tracker needs room to correct.
-_LOWER[_KNEES] = 0.25
+_LOWER[_KNEES], _UPPER[_ELBOWS] = 0.25, 1.4  # Straight limbs are singular.
 
 _SPHERES = Spheres.along_capsules(0.07)
 _NAMES = np.array(LINK_NAMES)[_SPHERES.links]
@@ -45,18 +43,18 @@ _MAY_TOUCH = np.outer(_ARM, _LEG | _among("torso", "pelvis")) | np.outer(
     _among("knee", "hip_yaw") & _LEFT, _among("knee", "hip_yaw") & ~_LEFT
 )
 _PAIRS = np.argwhere(_MAY_TOUCH).T
-# m to keep from boxes. Feet, hands and the seat of the body are meant to touch them.
-_MARGINS = np.where(_among("ankle", "wrist", "pelvis", "hip"), 0.0, 0.02)
+# m to keep from boxes. Feet, forearms and the seat of the body are meant to touch them.
+_MARGINS = np.where(_among("ankle", "elbow", "wrist", "pelvis", "hip"), 0.0, 0.02)
 _SELF_MARGIN = 0.012  # m
-_CONTACT_WEIGHT = 3.0
-_DAMPING = 2e-3
+_CONTACT_WEIGHT, _BALANCE_WEIGHT = 3.0, 0.6
 _MAX_STEP = 0.3  # m or rad
 
 # How dear a change from the preferred pose is, beside a miss of weight 1.
-_ARM_COSTS = [1, 3, 3, 1, 3, 4, 4]
-STIFFNESS = 1e-4 * np.array(
-    [10, 10, 60, 60, 8, 60, *[0.3, 5, 5, 0.3, 0.3, 1] * 2, 15, 30, 20, *_ARM_COSTS * 2]
+_ARM_COSTS = [1, 3, 3, 1, 3, 1.5, 3]
+_STIFFNESS = 1e-4 * np.array(
+    [10, 10, 100, 60, 25, 60, *[0.3, 5, 5, 0.3, 0.3, 1] * 2, 15, 30, 40, *_ARM_COSTS * 2]
 )
+_DAMPING = 3 * _STIFFNESS + 3e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,16 +96,16 @@ def solve(preferred: Array, task: Task, iterations: int, guess: Array | None = N
     joints, rotation = qpos[:, 7:], root_rotation(qpos)
     for _ in range(iterations):
         normal, gradient = _normal_equations(_Linearised(qpos), task)
-        turn = (wanted * rotation.inv()).as_rotvec()
+        turn = (rotation.inv() * wanted).as_rotvec()
         gap = preferred - qpos
-        gradient += STIFFNESS * np.hstack([gap[:, :3], turn, gap[:, 7:]])
+        gradient += _STIFFNESS * np.hstack([gap[:, :3], turn, gap[:, 7:]])
         # A joint that presses on its limit is taken out, so that the others make up for it.
         blocked = np.zeros_like(gradient)
         blocked[:, 6:] = np.where(gradient[:, 6:] < 0, joints <= _LOWER, joints >= _UPPER)
-        normal += (STIFFNESS + _DAMPING + 1e3 * blocked)[..., None] * np.eye(_UNKNOWNS)
+        normal += (_DAMPING + 1e3 * blocked)[..., None] * np.eye(_UNKNOWNS)
         step = np.linalg.solve(normal, gradient[..., None])[..., 0]
         step /= np.maximum(1, np.abs(step).max(axis=1, keepdims=True) / _MAX_STEP)
-        rotation = Rotation.from_rotvec(step[:, 3:6]) * rotation
+        rotation = rotation * Rotation.from_rotvec(step[:, 3:6])
         qpos[:, :3] += step[:, :3]
         qpos[:, 3:7] = rotation.as_quat(scalar_first=True)
         np.clip(joints + step[:, 6:], _LOWER, _UPPER, out=joints)
@@ -120,7 +118,7 @@ class _Linearised:
     def __init__(self, qpos: Array) -> None:
         self.transforms = links = link_transforms(qpos)
         axes = links[:, _ALL_LINKS[1:], :3, SKELETON.axes].swapaxes(0, 1)
-        self._axes = np.concatenate([np.broadcast_to(np.eye(3), (len(qpos), 3, 3)), axes], axis=1)
+        self._axes = np.concatenate([links[:, 0, :3, :3].swapaxes(1, 2), axes], axis=1)
         self._moments = np.cross(links[..., :3, 3][:, np.r_[0, 0, _ALL_LINKS]], self._axes)
 
     def rows(self, points: Array, ways: Array, links: Array) -> Array:
@@ -144,10 +142,9 @@ def _normal_equations(body: _Linearised, task: Task) -> tuple[Array, Array]:
     misses = [((task.targets - points) * scale).reshape(count, -1)]
     if task.balance is not None:
         masses = link_points(body.transforms, _ALL_LINKS, _MASS_CENTRES)
-        rows.append(
-            np.einsum("l,tlij->tij", _MASS_SHARES, body.along_axes(masses, _ALL_LINKS))[:, :2]
-        )
-        misses.append(task.balance - (_MASS_SHARES @ masses)[:, :2])
+        motion = np.einsum("l,tlij->tij", _MASS_SHARES, body.along_axes(masses, _ALL_LINKS))
+        rows.append(_BALANCE_WEIGHT * motion[:, :2])
+        misses.append(_BALANCE_WEIGHT * (task.balance - (_MASS_SHARES @ masses)[:, :2]))
     for pushes, depths in _contacts(body, task.boxes):
         rows.append(pushes * (depths > 0)[..., None] * _CONTACT_WEIGHT)
         misses.append(depths.clip(min=0) * _CONTACT_WEIGHT)

@@ -13,6 +13,7 @@ from g1_model.objects.types import Mount, ObjectType, measures
 from g1_model.pose import rotate_xy
 from g1_model.shapes import HAND_RADIUS, NO_BOXES, plan_distances
 
+_PALM_DEPTH = HAND_RADIUS + 0.008  # m; the fingers curl inwards.
 MAX_OBJECTS = 256
 SIZE_RANGE = (0.01, 20.0)  # m
 _MAX_COORDINATE = 1e5  # m
@@ -86,7 +87,7 @@ class Prop:
             size: `[3]` its size as seen by a robot that faces along X.
         """
         x, z = min(0.0, 0.1 - size[0] / 2), max(0.0, size[2] / 2 - 0.06)
-        return np.array([[x, side * (size[1] / 2 + HAND_RADIUS), z] for side in (1, -1)])
+        return np.array([[x, side * (size[1] / 2 + _PALM_DEPTH), z] for side in (1, -1)])
 
     def size_from(self, turn: float) -> Array:
         """`[3]` its extent along axes that are turned by `turn` rad from its own, m."""

@@ -2,6 +2,7 @@
 
 Vectors are in the heading frame: level, with its origin at the pelvis and X the way it faces.
 Everything comes from the poses alone, so a reference's contact labels may be anything.
+Heights count from the present frame's lowest sole point, as the robot's own senses give them.
 """
 
 import numpy as np
@@ -24,7 +25,7 @@ _FRAME_SIZES = {
     "velocity": 3,  # m/s, of the pelvis
     "yaw_rate": 1,  # rad/s
     "feet": 4,  # m: x and y of the left sole's middle, then the right's
-    "lifts": 4,  # m above the floor: left heel and toe, right heel and toe
+    "lifts": 4,  # m: left heel and toe, right heel and toe
     "balance": 2,  # m: x and y of the centre of mass
     "up": 3,  # The vertical in the pelvis frame.
     "spin": 3,  # rad/s in the pelvis frame
@@ -39,6 +40,7 @@ _CUE_SIZES = _FRAME_SIZES | {
     "future": _GLANCE * len(LOOK_AHEAD),
     "feed_forward": 3 * JOINT_COUNT,  # Angles, speeds and torques, slightly ahead.
     "stepping": 1,  # 1 if a foot is in the air now or soon, and 0 in a stance.
+    "floor": 1,  # m: that lowest sole point, in the world.
 }
 _STOPS = np.cumsum(list(_CUE_SIZES.values())).tolist()
 CUE = {
@@ -69,6 +71,9 @@ class Cues:
         index = position.astype(int)
         frames = self._frames[index]
         frames += (position - index)[..., None] * (self._frames[index + 1] - frames)
+        floor = frames[:, :1, CUE["lifts"]].min(axis=2, keepdims=True)
+        frames[..., CUE["height"]] -= floor
+        frames[..., CUE["lifts"]] -= floor
         lift = frames[..., CUE["lifts"]].reshape(len(times), -1, 2).min(axis=2).max(axis=1)
         return np.concatenate(
             [
@@ -76,6 +81,7 @@ class Cues:
                 frames[:, 2:, :_GLANCE].reshape(len(times), -1),
                 frames[:, 1, CUE["joints"].start :],
                 (2 * lift[:, None] / _STEPPING_HEIGHT - 1).clip(0, 1),
+                floor[:, 0],
             ],
             axis=1,
         )

@@ -15,11 +15,12 @@ from motionbricks_bringup import options
 from motionbricks_planner import Backbone
 from motionbricks_training.data.corpus import load_corpus
 from motionbricks_training.tracker.networks import Agent
-from motionbricks_training.tracker.references import References, drives, recorded
+from motionbricks_training.tracker.references import References, drives, interactions, recorded
 from motionbricks_training.tracker.trainer import FINE_TUNING_START, TrackerCfg, train
 from motionbricks_training.tracker.weights import WEIGHTS_FILE, export_policy, load_agent
 
 _MAX_MINUTES = 600  # A minute takes 4 MB of memory.
+_OBJECT_SHARE = 0.5  # Minutes of interactions for each minute of driving.
 _CLIP_SHARE = 0.2  # Minutes of clips, at most, for each of the planner's.
 
 
@@ -88,6 +89,7 @@ def _references(args: argparse.Namespace) -> References:
     backbone, rng = Backbone.load(args.model), np.random.default_rng(args.seed)
     recordings = load_corpus(args.clips, args.out) if args.clips else []
     clips = recorded(recordings, _CLIP_SHARE * args.minutes, rng)
-    references = References.join(chain(drives(backbone, args.minutes, rng), clips))
+    uses = interactions(args.model, _OBJECT_SHARE * args.minutes, rng)
+    references = References.join(chain(drives(backbone, args.minutes, rng), clips, uses))
     references.save(path)
     return references

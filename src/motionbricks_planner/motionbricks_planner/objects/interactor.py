@@ -1,5 +1,6 @@
 """Carries out interactions. Each is a generator that the planner resumes once a tick."""
 
+from collections import deque
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
@@ -224,7 +225,9 @@ class Interactor:
         """Go through `sets`. To end early, go back while it is `reversible`, or else on to a walk."""
         way_back: list[Move] = []
         pose: KeyPose | None = None
-        for index, key in enumerate(sets):
+        left = deque(sets)
+        while left:
+            key = left[0]
             if job.ending and (reversible or key.stand is not None):
                 break
             job.phase = key.name
@@ -233,6 +236,7 @@ class Interactor:
                 pose, way_back = None, []
                 if job.ending:
                     break
+                left.popleft()
                 continue
             self.posing, qpos = True, self._moment.qpos
             goal = key_pose(site, key, pose.qpos if pose else qpos, bool(self.grasped))
@@ -251,6 +255,7 @@ class Interactor:
                 reversible = False
                 yield from self._grasp(site, key.grasp)
             self._stand_in(goal.qpos)
+            left.popleft()
         else:
             if release and not self.grasped and not (job.ending and reversible):
                 self._engagement = _Engagement(site, release, carried=False)
@@ -260,7 +265,7 @@ class Interactor:
                 yield from self._play(move, 0)
                 self._stand_in(move.goal.qpos)
         elif self.floor and job.ending:
-            self._engagement = _Engagement(site, sets[index:], carried=False)
+            self._engagement = _Engagement(site, tuple(left), carried=False)
 
     def _walk(self, job: Interaction, site: Site, key: KeyframeSet) -> _Script[None]:
         stance = stance_of(sole_points(self._moment.qpos[None])[0])

@@ -15,10 +15,10 @@ from g1_model.shapes import FINGERTIP, PALM, link_points
 from motionbricks_planner.objects.site import Site
 
 TOLERANCE = 0.015  # m that a hard keyframe may be missed by.
-_ITERATIONS = 24
+_ITERATIONS = 12
 _BALANCE_POINT = np.array([0.03, 0.0])  # m from the ankles.
 # Hands that hold an object point forward and a little down, which keeps it upright.
-_HOLDING = Rotation.from_rotvec([0, 0.5, 0])
+_HOLDING = Rotation.from_rotvec([0, 0.4, 0])
 _HAND_AXES = np.array([[0.15, 0, 0], [0, 0, 0.15]])
 
 # Every point of the body that a key pose can fix: its link, where it is in that, and its weight.
@@ -121,10 +121,9 @@ def key_pose(site: Site, key: KeyframeSet, start: Array, holding: bool) -> KeyPo
     balance = (stance[:2] + rotate_xy(_BALANCE_POINT, stance[2]))[None] if key.balanced else None
     boxes = np.vstack([boxes, site.obstacles])
     solid = np.vstack([boxes, body])
-    guess = start[None].copy()
-    qpos = whole_body.solve(
-        preferred, task(points[None], fixed, balance, solid), _ITERATIONS, guess
-    )
+    # Limbs first pass through things, or they would be caught on the wrong side.
+    qpos = whole_body.solve(preferred, task(points[None], fixed, balance, solid[:0]), _ITERATIONS)
+    qpos = whole_body.solve(preferred, task(points[None], fixed, balance, solid), _ITERATIONS, qpos)
 
     misses = np.linalg.norm(anchors(qpos)[0] - points, axis=1)
     misses[_AXES] /= 3

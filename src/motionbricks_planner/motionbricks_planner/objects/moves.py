@@ -9,7 +9,7 @@ from scipy.ndimage import gaussian_filter1d
 from g1_model import whole_body
 from g1_model.arrays import Array
 from g1_model.layout import END_FRAMES
-from g1_model.pose import smoothstep, within_limits
+from g1_model.pose import heading, rotate_xy, smoothstep, within_limits
 from g1_model.robot import SOLE_POINTS
 from g1_model.shapes import plan_distances
 from motionbricks_planner.objects.key_poses import HANDS, SOLES, KeyPose, anchors, task
@@ -17,7 +17,8 @@ from motionbricks_planner.request import TARGET, Request
 
 _SWING = (0.36, 0.82)  # The shares of a move at which a foot lifts and lands.
 _CLEARANCE = 0.05  # m between a swinging foot and what it passes over.
-_LEAN = 0.8  # How much of the way the weight goes to the standing foot.
+_LEAN = np.array([0.6, 0.8])  # How much of the way to the standing foot the weight goes: x and y.
+_HEEL_RAISE = 0.7  # rad
 _KEYFRAME_SPACING = 6
 _SETTLING_FRAMES = 6
 
@@ -55,12 +56,19 @@ class Move:
             points[:, 4 * foot : 4 * foot + 4] = self._swung(soles[:, foot], swing)
             contacts[(swing > 0) & (swing < 1), 2 * foot : 2 * foot + 2] = False
             over = smoothstep(share, 0, _SWING[0] + 0.08) * smoothstep(1 - share, 0, 0.35)
-            balance += _LEAN * over[:, None] * (soles[0, 1 - foot, :, :2].mean(axis=0) - balance)
+            standing = soles[0, 1 - foot, :, :2]
+            yaw = heading(self.goal.qpos)
+            way = rotate_xy(rotate_xy(standing.mean(axis=0) - balance, -yaw) * _LEAN, yaw)
+            balance += over[:, None] * way
+            behind = rotate_xy((standing - soles[0, foot, :, :2]).mean(axis=0), -yaw)[0]
+            rolling = smoothstep(share, _SWING[0] - 0.2, _SWING[0] + 0.1)
+            rolling *= smoothstep(1 - swing, 0.15, 0.6) * smoothstep(behind, 0.05, 0.35)
+            _raise_heel(points[:, 4 * foot : 4 * foot + 4], _HEEL_RAISE * rolling)
 
         preferred = self._generated(context, points, generate)
         wanted = task(points, self.guided, balance, self.goal.boxes)
-        change = whole_body.solve(preferred, wanted, 3) - preferred
-        qpos = whole_body.solve(preferred + gaussian_filter1d(change, 2, axis=0), wanted, 2)
+        change = whole_body.solve(preferred, wanted, 4) - preferred
+        qpos = whole_body.solve(preferred + gaussian_filter1d(change, 2, axis=0), wanted, 3)
         qpos = _joined(qpos, context, self.goal.qpos)
         return within_limits(np.vstack([context[-1], qpos]))[1:], contacts
 
@@ -98,6 +106,14 @@ class Move:
             request.set(name, END_FRAMES + keys, ankles[:, side])
         qpos = generate(request)[END_FRAMES:] + floor
         return _joined(gaussian_filter1d(qpos, 2, axis=0, mode="nearest"), context, self.goal.qpos)
+
+
+def _raise_heel(sole: Array, pitch: Array) -> None:
+    """Turn a flat sole `[T, 4, 3]` about its toes by `pitch` `[T]` rad, as a trailing foot must."""
+    length = SOLE_POINTS[2, 0] - SOLE_POINTS[0, 0]
+    along = (sole[:, 2:] - sole[:, :2]).mean(axis=1)
+    lift = np.outer(length * np.sin(pitch), [0, 0, 1])
+    sole[:, :2] += ((1 - np.cos(pitch))[:, None] * along + lift)[:, None]
 
 
 def _joined(qpos: Array, context: Array, goal: Array) -> Array:

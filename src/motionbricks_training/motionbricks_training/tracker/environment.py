@@ -26,6 +26,9 @@ _HARD_PUSH, _MAX_PUSH = 0.25, 0.7  # m/s
 _RECOVERY_TIME = 1.2  # s after a hard push in a stance, during which steps cost nothing
 _ASTRAY_SHARE = 0.4  # Of episodes try to begin with the legs of some other moment.
 _RETRY_SHARE = 0.3  # Of episodes begin shortly before a recent fall.
+_OBJECT_SHARE = 0.35  # Of the robots.
+_OBJECT_PUSH_SHARE = 0.4
+_SUPPORT_ERROR = np.array([0.012, 0.012, 0.004, 0.02, 0, 0, 0])  # m and rad, as for a box.
 _LOCATED_SHARE = 0.75  # Of episodes have odometry.
 # Standard deviations: IMU quaternion parts, gyroscope, angles, speeds, odometry.
 _SENSOR_SIZES = [4, 3, JOINT_COUNT, JOINT_COUNT, 3]
@@ -74,8 +77,13 @@ class Environment:
     ) -> None:
         self._difficulty = difficulty
         self._references, self._rng = references, rng
-        self._plant, self._controller = Plant(count, substeps, rng), Controller(count)
-        self._starts = np.flatnonzero(references.remaining >= 25)
+        usable, with_objects = references.remaining >= 25, np.isfinite(references.supports[:, 0])
+        self._starts = np.flatnonzero(usable & ~with_objects)
+        self._object_starts = np.flatnonzero(usable & with_objects)
+        # The first robots practise with objects, and the others never do.
+        self._furnished = round(_OBJECT_SHARE * count) if len(self._object_starts) else 0
+        self._plant = Plant(count, substeps, rng, self._furnished)
+        self._controller = Controller(count)
         self._falls = rng.choice(self._starts, 512)  # Rows from which to try again.
         self._rows, self._ticks = np.zeros((2, count), int)
         self._located, self._recovery = np.zeros((2, count, 1))
@@ -131,7 +139,7 @@ class Environment:
     def _note_falls(self, robots: Array) -> None:
         rows = self._rows[robots] - self._rng.integers(40, 100, len(robots))
         # A take's impossible moments must not crowd out the rest: a retry's fall is seldom noted.
-        rows = rows[self._ticks[robots] > 100]
+        rows = rows[(self._ticks[robots] > 100) & (robots >= self._furnished)]
         self._falls[self._rng.integers(len(self._falls), size=len(rows))] = rows
 
     def _reset(self, robots: Array) -> None:
@@ -139,6 +147,11 @@ class Environment:
         retry = rng.random(count) < _RETRY_SHARE
         rows = np.where(retry, rng.choice(self._falls, count), rng.choice(self._starts, count))
         rows[self._references.remaining[rows] == 0] = self._starts[0]
+        furnished = robots < self._furnished
+        if furnished.any():
+            rows[furnished] = rng.choice(self._object_starts, furnished.sum())
+        for robot, row in zip(robots[furnished], rows[furnished], strict=True):
+            plant.furnish(robot, self._references.supports[row] + rng.normal(0, _SUPPORT_ERROR))
         wanted, cues = self._references.qpos[rows], self._references.cues[rows]
         self._rows[robots], self._ticks[robots], self._cues[robots] = rows, 0, cues
         self._place(robots, wanted, cues)
@@ -156,7 +169,8 @@ class Environment:
         rng, count = self._rng, len(robots)
         others = rng.choice(self._starts, count)
         gap = self._references.cues[others] - cues
-        astray = rng.random(count) < _ASTRAY_SHARE * self._difficulty
+        free = robots >= self._furnished
+        astray = free & (rng.random(count) < _ASTRAY_SHARE * self._difficulty)
         astray &= np.abs(gap[:, CUE["height"]][:, 0]) < 0.04
         astray &= np.linalg.norm(gap[:, CUE["velocity"]], axis=1) < _MAX_PUSH
         astray &= np.linalg.norm(gap[:, CUE["up"]], axis=1) < 0.15
@@ -167,7 +181,8 @@ class Environment:
             heading(wanted),
         )
         turn = yaw_rotation(yaw - heading(pose))
-        pose[:, :2] = wanted[:, :2] + rng.normal(0, 0.15, (count, 2)) * rng.random((count, 1)) ** 2
+        off = 0.15 * free[:, None] * rng.random((count, 1)) ** 2
+        pose[:, :2] = wanted[:, :2] + rng.normal(size=(count, 2)) * off
         pose[:, 7 + DRIVEN :] = wanted[:, 7 + DRIVEN :]
         joints = pose[:, 7:][:, WRISTLESS] + rng.normal(0, 0.01, (count, len(WRISTLESS)))
         self._plant.qpos[robots] = assemble(pose[:, :3], turn * root_rotation(pose), joints)
@@ -179,6 +194,7 @@ class Environment:
     def _push(self) -> None:
         robots = np.flatnonzero(self._rng.random(len(self._rows)) < PERIOD / _PUSH_INTERVAL)
         size = self._rng.uniform(0, _MAX_PUSH * self._difficulty, len(robots))
+        size[robots < self._furnished] *= _OBJECT_PUSH_SHARE
         angle = self._rng.uniform(0, 2 * np.pi, len(robots))
         self._plant.qvel[robots, :2] += (size * [np.cos(angle), np.sin(angle)]).T
         standing = self._cues[robots, CUE["stepping"].start] < 1

@@ -1,7 +1,7 @@
 """Many G1s in MuJoCo, each a little different, and several times cheaper than the standard plant.
 
 The wrists are welded, joints have no dry friction, only the soles meet the floor and only the
-legs meet each other.
+legs meet each other. Each robot has one box, which its soles and its seat meet.
 """
 
 import copy
@@ -19,6 +19,7 @@ from g1_tracking_bridge import PERIOD
 from g1_tracking_bridge.trackers.builtin_io import DAMPING, STIFFNESS, WRISTLESS
 
 MAX_DELAY = 0.045  # s
+NO_SUPPORT = np.array([0, 0, -100, 0, 0.1, 0.1, 0.1])  # A box that is out of the way.
 _ROBOTS_PER_MODEL = 4
 _JOINTS = len(WRISTLESS)
 _HIP_PITCHES, _STRONG_MOTOR = [0, 6], 1  # Newer G1s have the hip roll's motor in the hip pitch.
@@ -31,6 +32,7 @@ class Plant:
         count: N.
         substeps: Physics steps in a control tick.
         rng: Draws the robots.
+        furnished: How many, from the first, may be given a box.
 
     Attributes:
         qpos: `[N, 30]` as the stack's, without the wrists.
@@ -38,10 +40,13 @@ class Plant:
         delay: `[N]` s between a command and the motors.
     """
 
-    def __init__(self, count: int, substeps: int, rng: np.random.Generator) -> None:
+    def __init__(
+        self, count: int, substeps: int, rng: np.random.Generator, furnished: int = 0
+    ) -> None:
         nominal = _build_model(PERIOD / substeps)
         models = [_varied(nominal, rng) for _ in range(0, count, _ROBOTS_PER_MODEL)]
         self._models = [models[robot // _ROBOTS_PER_MODEL] for robot in range(count)]
+        self._models[:furnished] = map(copy.copy, self._models[:furnished])
         self._data, self._pool = [mujoco.MjData(nominal)], Rollout(nthread=0)
         self._state = np.zeros((count, 1 + nominal.nq + nominal.nv))
         self._states = np.zeros((count, substeps, self._state.shape[1]))
@@ -52,6 +57,13 @@ class Plant:
     def hold(self, robots: Array, q: Array, dq: Array, tau: Array) -> None:
         """Have these robots' motors follow a command, each term `[R, 29]`, as if for ever."""
         self._commands[robots] = _control(q, dq, tau)[:, None]
+
+    def furnish(self, robot: int, box: Array) -> None:
+        """Put a robot's box `[7]`, as in `shapes`, in its place."""
+        model = self._models[robot]
+        body, geom = model.body("box"), model.geom("box")
+        body.pos, body.quat = box[:3], [np.cos(box[3] / 2), 0, 0, np.sin(box[3] / 2)]
+        geom.size, geom.rbound = box[4:], np.linalg.norm(box[4:])
 
     def torques(self) -> Array:
         """`[N, 23]` about what the newest command asks of the motors now, N m."""
@@ -98,15 +110,24 @@ def _build_model(timestep: float) -> mujoco.MjModel:
 
 def _pair_shapes(spec: mujoco.MjSpec) -> None:
     """Replace the search for collisions by a short list of pairs."""
-    legs = []
+    box = spec.worldbody.add_body(name="box", mocap=True, pos=NO_SUPPORT[:3])
+    box.add_geom(name="box", type=mujoco.mjtGeom.mjGEOM_BOX, size=NO_SUPPORT[4:])
+    legs, seat = [], [*spec.body("pelvis").geoms]
     for side in ("left", "right"):
         foot, *edges = spec.body(f"{side}_ankle_roll_link").geoms
         limbs = [foot, *spec.body(f"{side}_knee_link").geoms]
         for index, geom in enumerate(limbs + edges):
             geom.name = f"{side}_{index}"
-        for edge in edges:
-            spec.add_pair(geomname1="floor", geomname2=edge.name, condim=3)
+        for ground, edge in product(("floor", "box"), edges):
+            spec.add_pair(geomname1=ground, geomname2=edge.name, condim=3)
         legs.append(limbs)
+        seat += [
+            *spec.body(f"{side}_hip_roll_link").geoms,
+            *spec.body(f"{side}_hip_yaw_link").geoms,
+        ]
+    for index, geom in enumerate(seat):
+        geom.name = f"seat_{index}"
+        spec.add_pair(geomname1="box", geomname2=geom.name, condim=3)
     for left, right in product(*legs):
         spec.add_pair(geomname1=left.name, geomname2=right.name, condim=1)
     for geom in list(spec.geoms):
@@ -124,7 +145,7 @@ def _varied(nominal: mujoco.MjModel, rng: np.random.Generator) -> mujoco.MjModel
     model.body_mass *= scale
     model.body_inertia *= scale[:, None]
     model.body_ipos[torso] += rng.uniform(-1, 1, 3) * [0.025, 0.015, 0.025]
-    if rng.random() < 0.2:  # Something in the hands.
+    if rng.random() < 0.3:  # Something in the hands.
         for side in ("left", "right"):
             model.body(f"{side}_elbow_link").mass *= rng.uniform(1, 1.8)
 

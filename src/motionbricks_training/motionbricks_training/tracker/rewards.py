@@ -1,5 +1,6 @@
 """How far N robots are from their references, and what that is worth."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -58,7 +59,7 @@ class Errors:
             spin=qvel[:, 3:6] - cues[:, CUE["spin"]],
             joints=qpos[:, 7 : 7 + DRIVEN] - wanted[:, 7 : 7 + DRIVEN],
             feet=feet - cues[:, CUE["feet"]],
-            lifts=lifts - cues[:, CUE["lifts"]],
+            lifts=lifts - cues[:, CUE["lifts"]] - cues[:, CUE["floor"]],
             footholds=qpos[:, None, :2] + rotate_xy(ends, yaw[:, None]),
         )
 
@@ -90,7 +91,8 @@ def reward(
         torques: `[N, 23]` N m.
         excused: `[N, 1]` from 0 to 1: how freely a robot that has been upset may use its feet.
     """
-    planted = cues[:, CUE["lifts"]] < _PLANTED
+    flying = (cues[:, CUE["floor"]] > _PLANTED) & (cues[:, CUE["velocity"]][:, :1] > 1)
+    planted = (cues[:, CUE["lifts"]] < _PLANTED) & ~flying
     slip = (sliding * planted[..., None]).reshape(-1, 8)
     strict = 1 - excused
     terms = (  # Weight, error, and the size of error that leaves 1/e of the weight.
@@ -107,18 +109,28 @@ def reward(
         (0.08, position, 0.2),
         (0.04, position, 0.05),
     )
-    tracking = sum(weight * np.exp(-_squared(error) / size**2) for weight, error, size in terms)
+    # In a stance the hands may be at work, and they are only as exact as the trunk.
+    poise = (
+        (0.06, errors.up, 0.04),
+        (0.06, errors.feet, 0.035),
+        (0.06, errors.joints[:, 12:], 0.06),
+    )
     closing = -(velocity[:, :2] * position).sum(axis=1) / MAX_POSITION_ERROR
     standing = (1 - cues[:, CUE["stepping"]]) * strict
     strain = (torques[:, _HIPS[0]] - torques[:, _HIPS[1]]) / 2 * standing
     return (
         _ALIVE
-        + tracking
+        + _bells(terms)
+        + _bells(poise) * standing[:, 0]
         + _CLOSING_GAIN * closing.clip(-1, 0.3)
         - _SPEED_COST * np.sqrt(_squared(velocity)).clip(max=1.5)
         - _STRAIN_COST * _squared(strain).clip(max=200)
         - _JERK_COST * _squared(actions[:, 0] - actions[:, 1]) / DRIVEN
     )
+
+
+def _bells(terms: Iterable[tuple[float, Array, float]]) -> Array:
+    return np.sum([weight * np.exp(-_squared(error) / size**2) for weight, error, size in terms], 0)
 
 
 def _squared(vectors: Array) -> Array:

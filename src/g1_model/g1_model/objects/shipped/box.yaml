@@ -8,49 +8,51 @@ uses:
   - fits: {middle: [0.7, 1.1], length: &length [0.1, 0.4], width: &width [0.15, 0.42]}
     sides: 4
     engage:
-      - &walk_up {name: walk up, stand: [back - 0.24, 0, 0]}
+      - {name: walk up, stand: [back - 0.24, 0, 0]}
       - &ready
         name: hands ready
         frame: robot
-        left_hand: [0.17, left + 0.12, top + 0.03]
-        right_hand: [0.17, right - 0.12, top + 0.03]
+        left_hand: [0.04, left + 0.13, top + 0.02]
+        right_hand: [0.04, right - 0.13, top + 0.02]
         seconds: 1.1
         drop_frames: 6
-      - {name: reach, grip: [0, 0, middle], spread: 0.07, seconds: 1.0, drop_frames: 4}
-      - &grasp {name: grasp, grip: [0, 0, middle], grasp: true, seconds: 0.6}
+      - {name: reach, grip: [0, 0, middle], spread: 0.07, seconds: 1.2, drop_frames: 4}
+      - {name: grasp, grip: [0, 0, middle], grasp: true, seconds: 0.6}
       - &lift {name: lift, grip: [0, 0, middle + 0.11], seconds: 0.8, drop_frames: 4}
-      - {name: draw in, frame: robot, grip: [front + 0.17, 0, middle + 0.13], seconds: 1.0}
+      - {name: draw in, frame: robot, grip: [front + 0.22, 0, middle + 0.13], seconds: 1.0}
       - &step_back {name: step back, frame: robot, stand: [-0.38, 0, 0]}
-      - &carry {name: carry, frame: robot, grip: [front + 0.17, 0, 0.9], seconds: 0.8}
+      - {name: carry, frame: robot, grip: [front + 0.19, 0, 0.84], seconds: 0.8}
     release:
-      - *walk_up
+      - {name: walk up, stand: [back - length - 0.36, 0, 0]}
+      - {name: raise, frame: robot, grip: [front + 0.22, 0, middle + 0.13], seconds: 0.8}
+      - {name: close in, stand: [back - 0.29, 0, 0]}
       - *lift
-      - &put {name: put down, grip: [0, 0, middle + 0.003], grasp: false, seconds: 1.0}
-      - &open {name: let go, grip: [0, 0, middle], spread: 0.08, seconds: 0.6, drop_frames: 3}
+      - {name: put down, grip: [0, 0, middle + 0.003], grasp: false, seconds: 1.0}
+      - {name: let go, grip: [0, 0, middle], spread: 0.08, seconds: 0.6, drop_frames: 3}
       - *ready
-      - &stand {name: stand, seconds: 1.2}
+      - {name: stand, seconds: 1.2}
       - *step_back
   # On the floor, or on something low.
   - fits: {middle: [0.09, 0.7], length: *length, width: *width}
     sides: 4
     engage:
-      - *walk_up
-      - &crouch
-        name: crouch
+      - &walk_up {name: walk up, stand: [back - 0.28, 0, 0]}
+      - name: crouch
+        posture: &bent {height: 0.6, pitch: 0.8}
         grip: [0, 0, middle + 0.15]
         spread: 0.09
         seconds: 1.9
         drop_frames: 5
-      - {name: reach, grip: [0, 0, middle], spread: 0.06, seconds: 0.7, drop_frames: 4}
-      - *grasp
-      - *lift
-      - {name: rise, frame: robot, grip: [front + 0.17, 0, 0.9], seconds: 1.9}
+      - {name: reach, grip: [0, 0, middle], spread: 0.06, posture: *bent, seconds: 0.7, drop_frames: 4}
+      - {name: grasp, grip: [0, 0, middle], grasp: true, posture: *bent, seconds: 0.6}
+      - {name: lift, grip: [0, 0, middle + 0.11], posture: *bent, seconds: 0.8, drop_frames: 4}
+      - {name: rise, frame: robot, grip: [front + 0.19, 0, 0.84], seconds: 1.9}
       - *step_back
     release:
       - *walk_up
-      - {name: lower, grip: [0, 0, middle + 0.11], seconds: 1.9, drop_frames: 4}
-      - *put
-      - *open
-      - {name: clear, grip: [0, 0, middle + 0.15], spread: 0.09, seconds: 0.7, drop_frames: 5}
+      - {name: lower, grip: [0, 0, middle + 0.11], posture: *bent, seconds: 1.9, drop_frames: 4}
+      - {name: put down, grip: [0, 0, middle + 0.003], grasp: false, posture: *bent, seconds: 1.0}
+      - {name: let go, grip: [0, 0, middle], spread: 0.08, posture: *bent, seconds: 0.6, drop_frames: 3}
+      - {name: clear, grip: [0, 0, middle + 0.15], spread: 0.09, posture: *bent, seconds: 0.7, drop_frames: 5}
       - {name: stand, seconds: 1.9}
       - *step_back

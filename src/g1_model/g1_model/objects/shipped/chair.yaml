@@ -9,18 +9,18 @@ uses:
       - {name: back up, stand: [front + 0.12, 0, 0]}
       - &perch
         name: perch
-        pelvis: [front - 0.02, 0, top + 0.19]
+        pelvis: [front - 0.02, 0, top + 0.17]
         posture: &leaning
           {pitch: 0.55, waist_pitch: 0.25, left_shoulder_pitch: -1.0, right_shoulder_pitch: -1.0}
         seconds: 1.7
       - &touch
         name: touch down
-        pelvis: [front - 0.08, 0, top + 0.165]
+        pelvis: [front - 0.08, 0, top + 0.14]
         posture: *leaning
         balanced: false
         seconds: 0.7
       - name: sit up
-        pelvis: [front - 0.12, 0, top + 0.165]
+        pelvis: [front - 0.12, 0, top + 0.146]
         posture:
           {pitch: 0.1, left_shoulder_pitch: -0.2, left_elbow: 0.5, right_shoulder_pitch: -0.2, right_elbow: 0.5}
         balanced: false

@@ -15,7 +15,7 @@ uses:
   - fits: {top: [0.02, 0.2], length: [0.01, 0.12], width: [0.5, 20]}
     sides: 4
     engage:
-      - {name: walk up, stand: [back - 0.18, 0, 0]}
-      - {name: left foot over, left_foot: [front + 0.11, 0.11, 0], seconds: 1.7}
-      - {name: right foot over, right_foot: [front + 0.11, -0.11, 0], seconds: 1.7}
+      - {name: walk up, stand: [back - 0.17, 0, 0]}
+      - {name: left foot over, left_foot: [front + 0.1, 0.11, 0], seconds: 1.7}
+      - {name: right foot over, right_foot: [front + 0.1, -0.11, 0], seconds: 1.7}
       - *away
