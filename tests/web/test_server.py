@@ -8,7 +8,9 @@ from urllib.parse import urlsplit
 
 import pytest
 import viser
+from msgpack import packb
 from websockets.exceptions import InvalidStatus
+from websockets.frames import Frame, Opcode
 from websockets.sync.client import connect
 
 from g1_model.errors import InputError
@@ -120,20 +122,32 @@ def test_beyond_loopback_it_needs_the_key(monkeypatch):
 
 
 def test_a_vanished_browser_counts_as_closed(monkeypatch):
-    """A peer that keeps its socket open but answers no ping is dropped."""
-    monkeypatch.setitem(server_module.KEEPALIVE, "ping_timeout", 0.1)
+    """One that has caused an event, and then answers no ping, is dropped with its socket open."""
+    monkeypatch.setattr(server_module, "PING_TIMEOUT", 0.1)
+    monkeypatch.setattr(
+        server_module, "LOADING_TIMEOUT", None
+    )  # So that only the first can end it.
     served = Served()
-    host = served.address.netloc
+    server, host = served.server, served.address.netloc
+    server.viser.on_client_connect(server.later(lambda _: served.heard.append("came")))
+    server.viser.on_client_disconnect(server.later(lambda _: served.heard.append("went")))
+    camera = {"type": "ViewerCameraMessage", "wxyz": [1, 0, 0, 0]}
+    camera |= dict.fromkeys(["position", "look_at", "up_direction"], (0, 0, 1))
+    camera |= dict.fromkeys(["fov", "near", "far", "image_height", "image_width"], 1)
     try:
         with socket.create_connection(("127.0.0.1", served.address.port)) as peer:
-            peer.sendall(
-                f"GET /controls HTTP/1.1\r\nHost: {host}\r\nOrigin: http://{host}\r\n"
+            handshake = (
+                f"GET / HTTP/1.1\r\nHost: {host}\r\nOrigin: http://{host}\r\n"
                 "Upgrade: websocket\r\nConnection: Upgrade\r\nSec-WebSocket-Version: 13\r\n"
-                "Sec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==\r\n\r\n".encode()
+                f"Sec-WebSocket-Protocol: viser-v{viser.__version__}\r\n"
+                "Sec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==\r\n\r\n"
             )
-            assert served.until_heard(1) == [None]
+            peer.sendall(
+                handshake.encode() + Frame(Opcode.BINARY, packb(camera)).serialize(mask=True)
+            )
+            assert served.until_heard(2) == ["came", "went"]
     finally:
-        served.server.close()
+        server.close()
 
 
 def test_no_tunnel_is_opened(served, monkeypatch):

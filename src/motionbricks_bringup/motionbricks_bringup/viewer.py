@@ -44,7 +44,7 @@ class ViewerNode(ros.StackNode):
         self._stack_id = ""
         self._planner_heard = -math.inf
 
-        self._states = ros.Inbox(self, BridgeState, "motionbricks/state", ros.LATCHED)
+        self._states = ros.Inbox(self, BridgeState, ros.STATE_TOPIC, ros.LATCHED)
         inputs: list[tuple[type, str, int, Callable[[Any], None]]] = [
             (Odometry, "odom", 1, self._on_odometry),
             (JointState, "joint_states", 4, self._on_joints),

@@ -20,11 +20,16 @@ from g1_model import ros
 from g1_model.arrays import Array
 from g1_model.errors import InputError
 from g1_model.pose import heading
-from motionbricks_bringup.web.pilot import STARTS, STOPS
 from motionbricks_bringup.web.scene import yaw_quaternion
 from motionbricks_bringup.web.telemetry import Telemetry
 
 ANSWER_TIME = 2.0  # s after which the bridge's silence is reported.
+TRIGGERS = {
+    "stop": ros.STOP_SERVICE,
+    "emergency_stop": ros.EMERGENCY_STOP_SERVICE,
+    "arm": ros.ARM_SERVICE,
+    "reset": ros.RESET_SERVICE,
+}
 
 
 class RosStack:
@@ -34,13 +39,13 @@ class RosStack:
         self._node, self._telemetry, self._odom_frame = node, telemetry, odom_frame
         # It is made at the first key, so that until then the graph shows only the user's own type.
         self._cmd_vel: Publisher | None = None
-        self._push = node.create_publisher(Vector3, "/sim/push", 10)
+        self._push = node.create_publisher(Vector3, ros.SIM_PUSH_TOPIC, 10)
         self._move = node.create_publisher(Object, "/sim/move_object", 10)
         self._objects = ros.Inbox(node, ObjectArray, "objects", ros.best_effort(1))
         self._seen: dict[str, Object] = {}
         self._style = node.create_client(SetStyle, ros.STYLE_SERVICE)
         self._triggers = {
-            name: node.create_client(Trigger, f"motionbricks/{name}") for name in STOPS + STARTS
+            name: node.create_client(Trigger, service) for name, service in TRIGGERS.items()
         }
         self._unanswered: dict[Future, tuple[str, float]] = {}
         self._go_to = ActionClient(node, GoTo, ros.GO_TO_ACTION)

@@ -1,5 +1,7 @@
 """The panel beside the scene."""
 
+from typing import Any
+
 import numpy as np
 import viser
 
@@ -25,10 +27,11 @@ class Panel:
         gui, later = server.viser.gui, server.later
         gui.configure_theme(dark_mode=True, show_logo=False, show_share_button=False)
         gui.main_panel.dock_right()
-        self._style = gui.add_dropdown("Style", [""])
+        # Any, because viser's types call a dropdown's value read-only.
+        self._style: Any = gui.add_dropdown("Style", [""])
         self._style.on_update(later(self._on_style))
         self._shown_style = ""
-        self._object = gui.add_dropdown("Object", [""], visible=False)
+        self._object: Any = gui.add_dropdown("Object", [""], visible=False)
         self._use = gui.add_button_group("", ["Interact", "Release"], visible=False)
         self._use.on_click(later(self._on_use))
         self._push = gui.add_button_group("Push", list(PUSHES), hint="As the robot faces")

@@ -52,10 +52,11 @@ def _plot(
         "min": {"soft": low, "mode": 1, "pad": 0.1},
         "max": {"soft": high, "mode": 1, "pad": 0.1},
     }
+    series: list[Any] = [{}, *({**line, "points": {"show": False}} for line in lines)]
     ticks: Any = {"show": False}
     return gui.add_uplot(
         data=(np.zeros(1),) * (len(lines) + 1),
-        series=({}, *({**line, "points": {"show": False}} for line in lines)),
+        series=tuple(series),
         scales={"x": {"time": False, "range": (-SPAN, 0)}, "y": {"range": limits}},
         axes=({"size": 20, "ticks": ticks}, {"size": 36, "space": 20, "ticks": ticks}),
         legend={"show": False},

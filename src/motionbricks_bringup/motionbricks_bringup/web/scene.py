@@ -64,7 +64,12 @@ class Scene:
         server.initial_camera.position = (-1.3, -2.6, 1.7)
         server.initial_camera.look_at = (0.35, 0.0, 0.5)
         server.initial_camera.fov = 0.85
-        scene.configure_default_lights(cast_shadow=False)
+        # Plain lights, since an environment map and shadows are slow where WebGL has no GPU.
+        scene.configure_environment_map(None)
+        scene.configure_default_lights(enabled=False)
+        scene.add_light_ambient("/ambient", intensity=0.9)
+        scene.add_light_directional("/sun", intensity=2.2, position=(1, -2, 3))
+        scene.add_light_directional("/fill", intensity=1.0, position=(-2, 1, 1))
         self.centre = np.zeros(3)
         self._world = scene.add_frame("/world", show_axes=False)
         self._floor = scene.add_grid(
@@ -135,7 +140,10 @@ class Scene:
         self._keyframes.points = telemetry.keyframes.astype(np.float32)
         self._goal.visible = telemetry.goal is not None
         if (goal := telemetry.goal) is not None:
-            self._goal.position, self._goal.wxyz = (*goal[:2], 0.008), yaw_quaternion(goal[2])
+            self._goal.position, self._goal.wxyz = (
+                np.append(goal[:2], 0.008),
+                yaw_quaternion(goal[2]),
+            )
 
     def _draw_plan(self, reference: Reference) -> None:
         self._reference = reference

@@ -4,8 +4,10 @@ import asyncio
 import contextlib
 import errno
 import json
+import logging
 import socket
 from collections.abc import Awaitable, Callable, Iterator
+from contextvars import ContextVar
 from functools import partial
 from http import HTTPStatus
 from pathlib import Path
@@ -24,11 +26,17 @@ from motionbricks_bringup.web.gate import PAGE_HEADERS, Gate
 
 FIRST_PORT = 8029
 STATUS_PERIOD = 0.1  # s. The page answers each status with the keys that are held.
-# A browser that vanishes without closing its sockets counts as closed after the sum of these, s.
-KEEPALIVE = {"ping_interval": 0.5, "ping_timeout": 2.5, "close_timeout": 0.2}
+# A browser that has given a command, and vanishes without closing its sockets, counts as closed
+# after the sum of these, s. Until then it has more time, to load the scene over a slow network.
+PING_PERIOD, PING_TIMEOUT, CLOSE_TIMEOUT = 0.5, 2.5, 0.2
+LOADING_TIMEOUT = 60.0
 CONTROLS_ROUTE = "controls"
 _VISER_PAGE = Path(viser.__file__).parent / "client/build/index.html"
 _CONTROLS_PAGE = Path(__file__).with_name("controls.html")
+# Browsers open connections that they never use, and websockets logs a traceback for each.
+_QUIET = logging.getLogger(__name__)
+_QUIET.addFilter(lambda record: record.msg != "opening handshake failed")
+_SENDER: ContextVar[ServerConnection] = ContextVar("sender")  # Whose event viser is handling.
 
 
 class _PrivateViser(viser.ViserServer):
@@ -87,10 +95,12 @@ class Server:
             self.close()
             raise MotionBricksError(f"viser {viser.__version__} cannot be guarded; install 1.1")
 
-    def later(self, callback: Callable[[Any], None]) -> Callable[[Any], Awaitable[None]]:
+    def later(self, callback: Callable[[Any], None]) -> Callable[[Any], Any]:
         """A callback for viser that only queues `callback`, in the order of the events."""
 
         async def queue(event: Any) -> None:
+            if sender := _SENDER.get(None):
+                sender.ping_timeout, sender.close_timeout = PING_TIMEOUT, CLOSE_TIMEOUT
             self._requests.put(partial(callback, event))
 
         return queue
@@ -109,12 +119,18 @@ class Server:
     ) -> serve:
         async def connect(connection: ServerConnection) -> None:
             assert connection.request
+            _SENDER.set(connection)
             controls = self._gate.route(connection.request.path) == CONTROLS_ROUTE
             await (self._run_controls if controls else show)(connection)
 
         self._guarded = True
-        options |= {**KEEPALIVE, "max_size": 2**16, "process_request": self._answer}
-        return serve(connect, sock=self._socket, **options)
+        options |= {
+            "process_request": self._answer,
+            "max_size": 2**16,
+            "ping_interval": PING_PERIOD,
+        }
+        options |= dict.fromkeys(["open_timeout", "ping_timeout", "close_timeout"], LOADING_TIMEOUT)
+        return serve(connect, sock=self._socket, logger=_QUIET, **options)
 
     def _answer(self, connection: ServerConnection, request: Request) -> Response | None:
         host, origin = (",".join(request.headers.get_all(name)) for name in ("Host", "Origin"))
