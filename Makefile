@@ -12,7 +12,8 @@ INSTALL_INPUTS := pyproject.toml $(shell find ros_wheel src/motionbricks_msgs -t
 ifdef ROS_DISTRO
 # A sourced ROS 2 brings rclpy, and colcon builds the messages.
 VENV_FLAGS := --system-site-packages
-MESSAGES = src/motionbricks_msgs $(shell ros2 pkg prefix unitree_hg &>/dev/null || echo ros_wheel/unitree_hg)
+MESSAGES = src/motionbricks_msgs $(foreach name,unitree_api unitree_hg,\
+	$(shell ros2 pkg prefix $(name) &>/dev/null || echo ros_wheel/$(name)))
 BUILD_MESSAGES = colcon --log-base $(VENV)/ros/log build --base-paths $(MESSAGES) \
 	--build-base $(VENV)/ros/build --install-base $(VENV)/ros/install
 RUN := source $(VENV)/ros/install/local_setup.bash && $(PYTHON_IN_VENV) -m

@@ -89,7 +89,7 @@ def placed(qpos: Array, origin: ArrayLike) -> Array:
 
 def within_limits(qpos: Array, fps: float = 30.0) -> Array:
     """`[T, 36]` with the joints inside their ranges, and under 90 % of their top speeds."""
-    joints, stride = np.clip(qpos[:, 7:], LOWER_LIMITS, UPPER_LIMITS), 0.9 * SPEED_LIMITS / fps
+    joints, stride = qpos[:, 7:].clip(LOWER_LIMITS, UPPER_LIMITS), 0.9 * SPEED_LIMITS / fps
     if (np.abs(joints[1:] - joints[:-1]) > stride).any():
         for before, now in pairwise(joints):
             np.clip(now, before - stride, before + stride, out=now)
@@ -129,11 +129,13 @@ def split_pose(qpos: Array) -> tuple[Array, Array]:
 
 def join_pose(ground: Array, body: Array) -> Array:
     """`[T, 36]` qpos of ground poses `[T, 3]` and bodies `[T, 32]`."""
-    tilt, turn = body[:, 1] + 1j * body[:, 2], np.exp(0.5j * ground[:, 2])
-    twist = turn * np.cos(abs(tilt) / 2)
-    swing = turn * np.sin(abs(tilt) / 2) * np.exp(1j * np.angle(tilt))
-    quaternion = twist.real, swing.real, swing.imag, twist.imag
-    return np.column_stack([ground[:, :2], body[:, 0], *quaternion, body[:, 3:]])
+    angle, turn = np.hypot(body[:, 1], body[:, 2]) + 1e-30, np.exp(0.5j * ground[:, 2])
+    twist = turn * np.cos(angle / 2)
+    swing = turn * (np.sin(angle / 2) / angle) * (body[:, 1] + 1j * body[:, 2])
+    qpos = np.empty((len(body), QPOS_SIZE))
+    qpos[:, :2], qpos[:, 2], qpos[:, 7:] = ground[:, :2], body[:, 0], body[:, 3:]
+    qpos[:, 3], qpos[:, 4], qpos[:, 5], qpos[:, 6] = twist.real, swing.real, swing.imag, twist.imag
+    return qpos
 
 
 def seen_from(origin: Array, ground: Array) -> Array:

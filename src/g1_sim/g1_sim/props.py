@@ -9,16 +9,12 @@ import numpy as np
 from g1_model.arrays import Array
 from g1_model.errors import UnknownNameError
 from g1_model.objects import Mount, Prop, resting
+from g1_model.objects.prop import COLOURS
 from g1_model.pose import heading, rotate_xy, yaw_rotation
 from g1_model.robot import HAND_LINKS, LINK_NAMES, QPOS_SIZE
 from g1_model.shapes import palms
 
 GRASP_RANGE = 0.04  # m that each palm may be from its socket when the weld closes.
-COLOURS = {
-    Mount.FLOOR: (0.45, 0.55, 0.68, 1.0),
-    Mount.FIXED: (0.85, 0.2, 0.2, 1.0),
-    Mount.LOOSE: (0.85, 0.62, 0.3, 1.0),
-}
 _HANDS = [LINK_NAMES[link] for link in HAND_LINKS]
 
 
@@ -51,7 +47,7 @@ def add_props(spec: mujoco.MjSpec, props: Sequence[Prop]) -> None:
                 type=mujoco.mjtGeom.mjGEOM_BOX,
                 pos=box[:3] - [0, 0, prop.centre[2]],
                 size=box[4:],
-                rgba=COLOURS[prop.type.mount],
+                rgba=(*COLOURS[prop.type.mount], 1),
             )
             geom.mass = prop.type.mass / len(prop.boxes)
         if loose:
@@ -102,7 +98,8 @@ class Props:
         """Put an object at x, y (m) and yaw (rad) `[3]`. A loose one rests on what is there."""
         if name not in self._props:
             raise UnknownNameError("object", name, self._props)
-        prop = replace(self._props[name], pose=pose)
+        old = self._props[name]
+        prop = Prop.at(name, old.type, pose, old.size, old.z)
         self._put(
             name, _pose(resting(prop, self.seen()) if prop.type.mount is Mount.LOOSE else prop)
         )

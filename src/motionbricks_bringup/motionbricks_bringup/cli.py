@@ -12,9 +12,17 @@ from motionbricks_bringup.commands import COMMANDS
 _TRAIN_EXTRA = 'install the train extra: pip install ".[train]"'
 _ROS = "source ROS 2 and the colcon workspace, as docs/install.md describes"
 REMEDIES = {
-    **dict.fromkeys(["matplotlib", "onnx", "onnxscript", "tensorboard", "torch"], _TRAIN_EXTRA),
+    **dict.fromkeys(["onnx", "onnxscript", "tensorboard", "torch"], _TRAIN_EXTRA),
     **dict.fromkeys(
-        ["rclpy", "builtin_interfaces", "motionbricks_msgs", "tf2_msgs", "unitree_hg"], _ROS
+        [
+            "rclpy",
+            "builtin_interfaces",
+            "motionbricks_msgs",
+            "tf2_msgs",
+            "unitree_api",
+            "unitree_hg",
+        ],
+        _ROS,
     ),
 }
 

@@ -1,6 +1,7 @@
 """How fast the robot may be asked to move."""
 
 from dataclasses import dataclass, fields
+from functools import lru_cache
 
 import numpy as np
 
@@ -27,19 +28,23 @@ class VelocityLimits:
 
     def within(self, other: "VelocityLimits") -> "VelocityLimits":
         """The stricter of two limits, on each axis."""
-        return VelocityLimits(*map(min, vars(self).values(), vars(other).values()))
+        return _stricter(self, other)
 
     def clamp(self, velocity: Array) -> Array:
         """The nearest feasible velocity to each of `[..., 3]`: forward, left and yaw rate."""
-        forward = np.clip(velocity[..., 0], -self.backward, self.forward)
+        if velocity.ndim > 1:
+            return np.apply_along_axis(self.clamp, -1, velocity)
+        forward, left, turn = velocity.tolist()
+        forward = min(max(forward, -self.backward), self.forward)
         # A runner can neither side-step nor turn as a walker does.
-        sideways = np.minimum(self.sideways, np.interp(forward, [1.2, 2.0], [0.5, 0.25]))
-        yaw_rate = np.minimum(self.yaw_rate, _MAX_TURN_ACCELERATION / np.maximum(forward, 1e-6))
-        return np.stack(
-            [
-                forward,
-                np.clip(velocity[..., 1], -sideways, sideways),
-                np.clip(velocity[..., 2], -yaw_rate, yaw_rate),
-            ],
-            axis=-1,
+        sideways = min(self.sideways, 0.5 - 0.25 * min(max((forward - 1.2) / 0.8, 0), 1))
+        yaw_rate = min(self.yaw_rate, _MAX_TURN_ACCELERATION / max(forward, 1e-6))
+        return np.array(
+            [forward, min(max(left, -sideways), sideways), min(max(turn, -yaw_rate), yaw_rate)],
+            float,
         )
+
+
+@lru_cache(64)
+def _stricter(one: VelocityLimits, other: VelocityLimits) -> VelocityLimits:
+    return VelocityLimits(*map(min, vars(one).values(), vars(other).values()))

@@ -33,7 +33,7 @@ class Drive:
     @classmethod
     def towards(cls, now: np.void, command: Array) -> "Drive":
         """As much of the command as a physical robot at the timeline frame `now` can take on."""
-        return cls(np.clip(command, now["velocity"] - _MAX_STRETCH, now["velocity"] + _MAX_STRETCH))
+        return cls(command.clip(now["velocity"] - _MAX_STRETCH, now["velocity"] + _MAX_STRETCH))
 
     def same_as(self, other: object) -> bool:
         """Whether a plan made for `other` serves this intent too."""
@@ -112,7 +112,7 @@ def coming_to_rest(now: np.void, pose: Array, moving: int, count: int) -> tuple[
 def _start_stepping(planned: Array) -> Array:
     """`[T]` ones, but from a stance the weight shifts first. Replanning does not put that off."""
     standing = planned["contacts"].all(axis=1) & (planned["stepping"] != 1)
-    return 1.0 - np.cumprod(standing & (np.arange(len(planned)) <= _WEIGHT_SHIFT_FRAMES))
+    return 1.0 - (standing & (np.arange(len(planned)) <= _WEIGHT_SHIFT_FRAMES)).cumprod()
 
 
 def keyframes(past: Array, future: Array, style: Style, stance: Array | None) -> Request:
@@ -124,7 +124,7 @@ def keyframes(past: Array, future: Array, style: Style, stance: Array | None) ->
         style: Gives the posture keyframes, and the final stance.
         stance: `[3]` where the plan ends standing, if it does.
     """
-    wanted = style.posture(np.linalg.norm(future["velocity"][:, :2], axis=1))
+    wanted = style.posture(np.hypot(*future["velocity"].T[:2]))
     fade = np.exp(-np.arange(len(future))[:, None] / (FPS * _POSTURE_SECONDS))
     future["posture"] = wanted + fade * (past["posture"][-1] - wanted[0])
     request = Request(past["qpos"][-END_FRAMES:], len(future) + END_FRAMES - 1)
@@ -135,13 +135,13 @@ def keyframes(past: Array, future: Array, style: Style, stance: Array | None) ->
     if stance is None:
         # Under frequent replans the pelvis cuts inside a turn and loses speed, so the keyframes
         # move out by as much as it has lately been off its path.
-        off = rotate_xy(past["path"][:, :2] - past["qpos"][:, :2], -past["path"][:, 2]).mean(axis=0)
+        off = rotate_xy(past["path"][:, :2] - past["qpos"][:, :2], -past["path"][:, 2]).sum(axis=0)
         aimed = future["path"][keys]
-        aimed[:, :2] += rotate_xy(off, aimed[:, 2])
+        aimed[:, :2] += rotate_xy(off / len(past), aimed[:, 2])
         request.set("path", keys + END_FRAMES - 1, aimed)
-    decided = np.flatnonzero(np.isfinite(future["stepping"][1:])) + 1
+    decided = np.isfinite(future["stepping"][1:]).nonzero()[0] + 1
     request.set("stepping", decided + END_FRAMES - 1, future["stepping"][decided, None])
-    lift_off = int(np.argmax(future["stepping"] == 1))
+    lift_off = int((future["stepping"] == 1).argmax())
     if lift_off:
         # From an even stance either foot could lead, and the networks might lift both. So the
         # foot that is further from where the robot is going gets a keyframe where it stands.

@@ -8,29 +8,28 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from motionbricks_msgs.msg import ReferenceMotion
 from motionbricks_msgs.srv import SetStyle
 from nav_msgs.msg import Odometry
-from sensor_msgs.msg import Joy
 
 from g1_model import ros
 from g1_model.arrays import finite_array
 from g1_model.errors import InputError
 from motionbricks_planner import Backbone, Planner, PlannerCfg, VelocityLimits
 from motionbricks_planner.arbiter import Arbiter
-from motionbricks_planner.gamepad import LAYOUTS, Gamepad
+from motionbricks_planner.gamepad import Reading
 from motionbricks_planner.ros_cmd_vel import VelocityInbox
+from motionbricks_planner.ros_frames import Frames
 from motionbricks_planner.ros_goals import GoalServer
+from motionbricks_planner.ros_objects import ObjectServer
+from motionbricks_planner.ros_operator import OperatorInbox
 
 
 class PlannerNode(ros.StackNode):
-    """Turns joy, cmd_vel, goals and styles into a reference, ten times a second."""
+    """Turns joy, cmd_vel, goals, styles and objects into a reference, ten times a second."""
 
     def __init__(self) -> None:
         super().__init__("planner")
         self._stack_id, self._odom_frame = self.stack_id(), self.odom_frame()
         cfg = self._read_cfg()
-        self._gamepad = Gamepad(
-            LAYOUTS[self.parameter("joy_layout", "xbox", "The gamepad.", choices=list(LAYOUTS))],
-            self.parameter("joy_dead_zone", 0.1, "Stick travel that counts as centred.", (0, 0.9)),
-        )
+        self._operator = OperatorInbox(self, self._stack_id, cfg.command_timeout)
         self._face_styles = self.parameter(
             "joy_styles",
             ["walk", "stealth", "crouch", "zombie"],
@@ -46,10 +45,11 @@ class PlannerNode(ros.StackNode):
         self._planner = Planner(backbone, cfg, seed=seed)
         self._arbiter = Arbiter(self._planner, cfg)
 
-        self._joy = ros.Inbox(self, Joy, "joy", ros.best_effort(50))
         self._odom = ros.Inbox(self, Odometry, "odom", ros.best_effort(1))
         self._cmd_vel = VelocityInbox(self)
-        self._goals = GoalServer(self, self._arbiter, self._odom_frame, self._now)
+        frames = Frames(self, self._odom_frame)
+        self._goals = GoalServer(self, self._arbiter, frames, self._now)
+        self._objects = ObjectServer(self, self._planner, self._arbiter, frames, self._now)
         self._references = self.create_publisher(ReferenceMotion, ros.REFERENCE_TOPIC, 1)
         self.create_service(SetStyle, ros.STYLE_SERVICE, self._on_set_style)
         self.create_timer(ros.PLANNER_TICK, self._tick)
@@ -93,13 +93,16 @@ class PlannerNode(ros.StackNode):
         if odometry := self._odom.latest():
             with self.rejecting("odom"):
                 self._arbiter.odometry(ros.from_odometry(odometry, self._odom_frame), now)
-        for joy in self._joy:
+        readings = self._operator.take(now)
+        self._arbiter.forbid(self._operator.interlock.objection(now))
+        for reading in readings:
             with self.rejecting("joy"):
-                self._on_joy(joy, now)
+                self._on_joy(reading, now)
         for velocity in self._cmd_vel.take():
             with self.rejecting("cmd_vel"):
                 self._arbiter.cmd_vel(velocity, now)
         self._goals.update()
+        self._objects.update(now)
         message = ros.to_reference_message(
             self._planner.tick(now),
             planned_at=ros.to_stamp(now),
@@ -109,8 +112,7 @@ class PlannerNode(ros.StackNode):
         message.header.frame_id = self._odom_frame
         self._references.publish(message)
 
-    def _on_joy(self, message: Joy, now: float) -> None:
-        reading = self._gamepad.read(message.axes, message.buttons)
+    def _on_joy(self, reading: Reading, now: float) -> None:
         self._arbiter.joystick(reading.stick, now)
         if reading.next_style:
             names = list(self._planner.styles)
@@ -147,6 +149,7 @@ class PlannerNode(ros.StackNode):
                 "control": self._arbiter.owner(now),
                 "velocity": " ".join(f"{value:.2f}" for value in planner.velocity),
                 "style": planner.style.name,
+                "engaged_with": planner.objects.engaged_with,
                 "cmd_vel_type": self._cmd_vel.kind.__name__,
                 "engine": self._engine,
                 "plan_ms": f"{planner.plan_seconds * 1e3:.1f}",

@@ -5,13 +5,16 @@ from numpy.typing import ArrayLike
 
 from g1_model import layout
 from g1_model.arrays import Array
-from g1_model.kinematics import link_positions
+from g1_model.chains import chain_ends
+from g1_model.compiled import compiled
 from g1_model.layout import COLUMNS, END_FRAMES, GROUPS, LIMBS, MAX_FRAMES, MIN_FRAMES
-from g1_model.pose import ground_pose, rotate_xy, seen_from, split_pose, unwrapped
+from g1_model.pose import ground_pose, split_pose
 from g1_model.robot import FOOT_LINKS, HAND_LINKS
 
 CONTEXT = slice(0, END_FRAMES)
 TARGET = slice(MAX_FRAMES, None)
+_GROUP_OF_COLUMN, _FIRST_LIMB = layout.GROUP_OF_COLUMN, GROUPS[LIMBS[0]]
+_STARTS = np.array([columns.start for columns in COLUMNS.values()])
 _Rows = int | slice | Array
 
 
@@ -42,10 +45,9 @@ class Request:
         ground, body = split_pose(qpos)
         self.set("root", rows, ground)
         self.set("body", rows, body)
-        for limb, positions in zip(
-            LIMBS, link_positions(qpos).swapaxes(0, 1)[FOOT_LINKS + HAND_LINKS], strict=True
-        ):
-            self.set(limb, rows, positions)
+        limbs = chain_ends(qpos, FOOT_LINKS + HAND_LINKS)[..., :3, 3]
+        self._values[rows, layout.LIMB_COLUMNS] = limbs.reshape(-1, 3 * len(LIMBS))
+        self._given[rows, _FIRST_LIMB:] = True
 
     def hold(self, group: str, row: int) -> None:
         """Give a group at `row` the value that it has at the end of the context."""
@@ -53,17 +55,28 @@ class Request:
 
     def tensors(self) -> dict[str, Array]:
         """The graph's inputs but for the noise, without a batch axis."""
-        values = self._values.copy()
-        # Each heading is reached the short way round from the one before.
-        grounds, given = seen_from(self.origin, values[:, :6].reshape(-1, 3)), self._given[:, :2]
-        yaws = unwrapped(grounds[given.ravel(), 2])
-        grounds[given.ravel(), 2] = yaws - yaws[given[: END_FRAMES - 1].sum()]
-        values[:, :6] = grounds.reshape(-1, 6)
-        limbs = values[:, layout.LIMB_COLUMNS].reshape(-1, 4, 3)
-        limbs[..., :2] = rotate_xy(limbs[..., :2] - self.origin[:2], -self.origin[2])
-        values[:, layout.LIMB_COLUMNS] = limbs.reshape(-1, 12)
-        return {
-            "constraints": values * self._given[:, layout.GROUP_OF_COLUMN],
-            "given": self._given,
-            "allowed": self.allowed,
-        }
+        constraints = _seen_from(self.origin, self._values, self._given)
+        return {"constraints": constraints, "given": self._given, "allowed": self.allowed}
+
+
+@compiled("f8[:, ::1](f8[:], f8[:, ::1], b1[:, ::1])")
+def _seen_from(origin: Array, values: Array, given: Array) -> Array:
+    """The `values` that are `given`, in the frame of `origin`, and zero for the rest."""
+    local, cos, sin = np.empty(values.shape), np.cos(origin[2]), np.sin(origin[2])
+    yaw = 0.0
+    for row in range(len(values)):
+        for column, group in enumerate(_GROUP_OF_COLUMN):
+            local[row, column] = values[row, column] if given[row, group] else 0.0
+        for group, x in enumerate(_STARTS):
+            is_ground = group < 2  # The root, or the path.
+            if given[row, group] and (is_ground or group >= _FIRST_LIMB):
+                ahead, left = values[row, x] - origin[0], values[row, x + 1] - origin[1]
+                local[row, x], local[row, x + 1] = (
+                    cos * ahead + sin * left,
+                    cos * left - sin * ahead,
+                )
+            if given[row, group] and is_ground:
+                # Each heading is reached the short way round from the one before.
+                yaw += (values[row, x + 2] - origin[2] - yaw + np.pi) % (2 * np.pi) - np.pi
+                local[row, x + 2] = yaw
+    return local

@@ -4,12 +4,10 @@ from collections.abc import Callable, Sequence
 
 from geometry_msgs.msg import PoseStamped
 from motionbricks_msgs.action import GoTo
-from rclpy.action import ActionServer, CancelResponse
-from rclpy.action.server import ServerGoalHandle
-from rclpy.task import Future
 
 from g1_model.ros import GO_TO_ACTION, StackNode, best_effort
 from motionbricks_planner.arbiter import Arbiter, Errand, GoalRefusedError, Outcome
+from motionbricks_planner.ros_actions import ErrandServer
 from motionbricks_planner.ros_frames import Frames
 
 
@@ -19,28 +17,29 @@ class GoalServer:
     Args:
         node: Where the topic and the action live.
         arbiter: What decides whether a goal is taken on.
-        odom_frame: The frame that the planner works in.
+        frames: Moves goals into the frame that the planner works in.
         now: Returns the planner's time, s.
     """
 
     def __init__(
-        self, node: StackNode, arbiter: Arbiter, odom_frame: str, now: Callable[[], float]
+        self, node: StackNode, arbiter: Arbiter, frames: Frames, now: Callable[[], float]
     ) -> None:
         self._log = node.get_logger()
         self._arbiter = arbiter
         self._now = now
-        self._frames = Frames(node, odom_frame)
+        self._frames = frames
         self._from_topic: list[Errand] = []
-        self._from_action: dict[Errand, tuple[ServerGoalHandle, Future]] = {}
         if node.parameter("use_goal_pose", True, "Walk to goal_pose. Turn it off beside Nav2."):
             node.create_subscription(PoseStamped, "goal_pose", self._on_goal_pose, best_effort(1))
-        # Every goal is accepted, because a rejection cannot carry a reason.
-        ActionServer(
+        self._action = ErrandServer(
             node,
+            arbiter,
             GoTo,
             GO_TO_ACTION,
-            self._execute,
-            cancel_callback=lambda _: CancelResponse.ACCEPT,
+            lambda request: self._start(request.waypoints, exclusive=True),
+            lambda goal: GoTo.Feedback(
+                distance_remaining=float(goal.distance), current_waypoint=int(goal.index)
+            ),
         )
 
     def update(self) -> None:
@@ -48,17 +47,7 @@ class GoalServer:
         for errand in [errand for errand in self._from_topic if errand.outcome]:
             self._from_topic.remove(errand)
             self._log.info(f"goal_pose: {errand.outcome and errand.outcome.value}")
-        for errand, (handle, ended) in list(self._from_action.items()):
-            if handle.is_cancel_requested:
-                self._arbiter.cancel(errand)
-            if errand.outcome:
-                del self._from_action[errand]
-                ended.set_result(errand.outcome)
-            else:
-                distance, index = float(errand.goal.distance), int(errand.goal.index)
-                handle.publish_feedback(
-                    GoTo.Feedback(distance_remaining=distance, current_waypoint=index)
-                )
+        self._action.update()
 
     def _start(self, poses: Sequence[PoseStamped], exclusive: bool) -> Errand:
         if not poses:
@@ -72,22 +61,3 @@ class GoalServer:
             self._from_topic.append(self._start([pose], exclusive=False))
         except GoalRefusedError as error:
             self._log.warning(f"goal_pose refused: {error}")
-
-    async def _execute(self, handle: ServerGoalHandle) -> GoTo.Result:
-        ended = Future()
-        try:
-            self._from_action[self._start(handle.request.waypoints, exclusive=True)] = handle, ended
-        except GoalRefusedError as error:
-            outcome, text = error.outcome, str(error)
-        else:
-            outcome = await ended
-            text = outcome.value
-        self._log.info(f"go_to: {text}")
-        if outcome is Outcome.NONE:
-            handle.succeed()
-            return GoTo.Result()
-        if handle.is_cancel_requested:
-            handle.canceled()
-        else:
-            handle.abort()
-        return GoTo.Result(error_code=getattr(GoTo.Result, outcome.name), error_msg=text)

@@ -3,8 +3,8 @@
 import numpy as np
 
 from g1_model.arrays import Array
+from g1_model.compiled import compiled
 from g1_model.motion import FPS
-from g1_model.pose import rotate_xy
 
 
 def critically_damped(
@@ -18,6 +18,7 @@ def critically_damped(
     return remaining + target, slope * decay - damping * remaining
 
 
+@compiled("f8[:, ::1](f8[:], f8[:, :])")
 def integrate_path(start: Array, velocities: Array) -> Array:
     """`[T, 3]` ground poses from `start` `[3]`, at 30 fps.
 
@@ -25,8 +26,14 @@ def integrate_path(start: Array, velocities: Array) -> Array:
         start: The first ground pose.
         velocities: `[T, 3]` forward, left (m/s) and yaw rate (rad/s) in the moving frame.
     """
-    steps = np.zeros_like(velocities)
-    steps[1:] = (velocities[1:] + velocities[:-1]) / (2 * FPS)
-    midway = start[2] + np.cumsum(steps[:, 2]) - steps[:, 2] / 2
-    steps[:, :2] = rotate_xy(steps[:, :2], midway)
-    return start + np.cumsum(steps, axis=0)
+    path = np.empty((len(velocities), 3))
+    x, y, yaw = start[0], start[1], start[2]
+    for frame in range(len(path)):
+        if frame:
+            now, before = velocities[frame], velocities[frame - 1]
+            forward, left = (now[0] + before[0]) / (2 * FPS), (now[1] + before[1]) / (2 * FPS)
+            turn = (now[2] + before[2]) / (2 * FPS)
+            cos, sin = np.cos(yaw + turn / 2), np.sin(yaw + turn / 2)
+            x, y, yaw = x + cos * forward - sin * left, y + sin * forward + cos * left, yaw + turn
+        path[frame, 0], path[frame, 1], path[frame, 2] = x, y, yaw
+    return path

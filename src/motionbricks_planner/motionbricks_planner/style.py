@@ -91,8 +91,9 @@ class Style:
 
     def posture(self, speeds: Array) -> Array:
         """`[T, 20]` the postures for speeds `[T]`."""
-        weights = [np.interp(speeds, self.speeds, row) for row in np.eye(len(self.speeds))]
-        postures = np.transpose(weights) @ self.postures
+        rows = np.arange(len(self.speeds))
+        position = np.interp(speeds, self.speeds, rows)[:, None]
+        postures = np.maximum(1 - abs(position - rows), 0).dot(self.postures)
         # Longer steps need a lower pelvis.
         postures[:, 0] = np.minimum(
             postures[:, 0], np.interp(speeds, [0, 0.6, 1.3], [0.78, 0.762, 0.74])

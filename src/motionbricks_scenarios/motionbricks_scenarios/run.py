@@ -9,7 +9,7 @@ from g1_model.arrays import Array
 from g1_model.motion import Motion
 from g1_sim.props import Scenery
 from g1_sim.video import write_video
-from g1_tracking_bridge.bridge import MAX_TILT, tilt
+from g1_tracking_bridge.trips import MAX_TILT, tilt
 from motionbricks_planner.objects import Interaction
 
 FALL_DROP = 0.3  # m below the reference's pelvis

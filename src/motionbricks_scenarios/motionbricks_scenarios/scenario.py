@@ -10,6 +10,7 @@ from g1_model.errors import InputError, UnknownNameError
 from g1_model.objects import Prop
 from g1_model.objects.layouts import parse_props
 from g1_sim.simulator import MAX_DELAY, MAX_PUSH
+from motionbricks_planner.clip import Clip
 from motionbricks_planner.style import HEIGHT_RANGE
 from motionbricks_scenarios.expectations import Expectations
 
@@ -38,6 +39,7 @@ class Event:
             earlier interaction to end.
         release: Likewise, one to put down or to stand up from.
         height: With `style`: the pelvis's height, m.
+        play: A clip; in a file, a motion file's path from there. It waits for a stance.
     """
 
     t: float
@@ -48,6 +50,7 @@ class Event:
     interact: str | None = None
     release: str | None = None
     height: float | None = None
+    play: Clip | None = None
 
     def __post_init__(self) -> None:
         checked_number(self.t, "t", 0, MAX_DURATION)
@@ -57,13 +60,16 @@ class Event:
         for kind in _NAMES:
             if not isinstance(getattr(self, kind), str | None):
                 raise InputError(f"{kind} is {brief(getattr(self, kind))}; expected a name")
-        orders = [kind for kind in ("velocity", "goal", *_NAMES[1:]) if getattr(self, kind)]
+        if not isinstance(self.play, Clip | None):
+            raise InputError(f"play is {brief(self.play)}; expected a motion file")
+        orders = [kind for kind in ("velocity", "goal", *_NAMES[1:], "play") if getattr(self, kind)]
         if len(orders) > 1:
             raise InputError(
                 f"a {orders[0]} and a {orders[1]} replace each other; give one of them"
             )
         if not (orders or self.style or self.push):
-            raise InputError(f"nothing happens; expected one of {', '.join([*_VECTORS, *_NAMES])}")
+            kinds = ", ".join([*_VECTORS, *_NAMES, "play"])
+            raise InputError(f"nothing happens; expected one of {kinds}")
         if self.height is not None:
             checked_number(self.height, "height", *HEIGHT_RANGE)
             if not self.style:
@@ -108,24 +114,27 @@ class Scenario:
     @classmethod
     def load(cls, path: str | Path) -> "Scenario":
         """Read a YAML file. An error names the file, the field and the reason."""
-        return read_document(path, cls._parse)
+        return read_document(path, lambda document: cls._parse(document, Path(path).parent))
 
     @classmethod
-    def _parse(cls, document: object) -> "Scenario":
+    def _parse(cls, document: object, folder: Path) -> "Scenario":
         fields = checked_fields(document, cls.__annotations__, "duration")
-        fields["events"] = _events(fields.get("events"))
+        fields["events"] = _events(fields.get("events"), folder)
         fields["objects"] = parse_props(fields.get("objects"))
         fields["expect"] = Expectations.parse(fields.get("expect"))
         return cls(**fields)
 
 
-def _events(entries: object) -> tuple[Event, ...]:
+def _events(entries: object, folder: Path) -> tuple[Event, ...]:
     if not isinstance(entries, list | None):
         raise InputError(f"events is {brief(entries)}; expected a list")
     events = []
     for index, entry in enumerate(entries or []):
         try:
-            events.append(Event(**checked_fields(entry, Event.__annotations__, "t")))
+            fields = checked_fields(entry, Event.__annotations__, "t")
+            if isinstance(fields.get("play"), str):
+                fields["play"] = Clip.load(folder / fields["play"])
+            events.append(Event(**fields))
         except InputError as error:
             raise InputError(f"events[{index}]: {error}") from error
     return tuple(events)

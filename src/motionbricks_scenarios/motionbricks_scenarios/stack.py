@@ -20,7 +20,7 @@ from motionbricks_planner import (
     VelocityLimits,
 )
 from motionbricks_planner.goal import PHYSICAL_TOLERANCES
-from motionbricks_planner.objects import Interaction
+from motionbricks_planner.objects import Interaction, InteractionError
 from motionbricks_scenarios.scenario import Event, Scenario
 
 
@@ -30,7 +30,7 @@ class Stack:
     Attributes:
         command: `[3]` the velocity as the planner clamps it, or NaN.
         reference: The planner's last.
-        waiting: Interactions that begin once the present one is over.
+        waiting: Interactions and clips that begin once the present one is over.
     """
 
     def __init__(
@@ -83,7 +83,7 @@ class Stack:
                 if not self.planner.objects.posing:
                     raise
                 self._fault(now, error)
-        if event.interact or event.release:
+        if event.interact or event.release or event.play:
             self._velocity = None
             self.waiting.append(event)
         if event.push:
@@ -110,7 +110,12 @@ class Stack:
         if self._furnished:
             planner.observe_objects(self.simulator.props.seen(), now)
         try:
-            if self.waiting and not planner.objects.interaction:
+            if self.waiting and (clip := self.waiting[0].play):
+                stays = planner.objects.engaged_with and not planner.objects.interaction
+                if planner.idle or stays:  # Waiting would never end, so let it be refused.
+                    self.waiting.popleft()
+                    planner.play(clip, now)
+            elif self.waiting and not (planner.objects.interaction or planner.performance):
                 event = self.waiting.popleft()
                 name = event.interact or event.release or ""
                 self.interactions.append(planner.interact(name, now, bool(event.release)))
@@ -126,8 +131,11 @@ class Stack:
         for errand in [errand for errand in self._errands if errand.state is not GoalState.ACTIVE]:
             self._errands.remove(errand)
             if errand.state not in (GoalState.REACHED, GoalState.CANCELLED):
-                named = isinstance(errand, Interaction) and f"{errand.name}: {errand.message}"
-                self._fault(now, named or f"goal: {errand.state.value}")
+                if isinstance(errand, Interaction):
+                    cause = InteractionError(errand.state, errand.detail)
+                    self._fault(now, f"{errand.name}: {cause}")
+                else:
+                    self._fault(now, f"goal: {errand.state.value}")
 
     def _fault(self, now: float, cause: object) -> None:
         self.faults.append(f"{now:.2f} s: {cause}")

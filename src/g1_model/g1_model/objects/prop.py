@@ -16,6 +16,11 @@ from g1_model.shapes import HAND_RADIUS, NO_BOXES, plan_distances
 _PALM_DEPTH = HAND_RADIUS + 0.008  # m; the fingers curl inwards.
 MAX_OBJECTS = 256
 SIZE_RANGE = (0.01, 20.0)  # m
+COLOURS = {
+    Mount.FLOOR: (0.45, 0.55, 0.68),
+    Mount.FIXED: (0.85, 0.2, 0.2),
+    Mount.LOOSE: (0.85, 0.62, 0.3),
+}
 _MAX_COORDINATE = 1e5  # m
 
 

@@ -47,6 +47,10 @@ class Builtin(Tracker):
             )
         self._controller = Controller()
 
+    def reset(self) -> None:
+        """Forget the last actions."""
+        self._controller = Controller()
+
     def follow(self, reference: Reference) -> None:
         """Work out the reference's share of the observation, for every frame at once."""
         self._cues = Cues(reference)

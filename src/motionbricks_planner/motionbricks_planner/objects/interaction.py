@@ -13,7 +13,7 @@ class InteractionError(InputError):
 
     def __init__(self, state: GoalState, detail: str = "") -> None:
         super().__init__(f"{state.value}: {detail}" if detail else state.value)
-        self.state = state
+        self.state, self.detail = state, detail
 
 
 class Mark(NamedTuple):
@@ -39,7 +39,7 @@ class Interaction:
     Attributes:
         name: The object's.
         state: `REACHED` once it has succeeded.
-        message: Why it failed, if it has.
+        detail: What more there is to say about a failure.
         phase: "planning", "approaching", or the keyframe set that is being moved to.
         distance: What is left of the approach, m.
         marks: The keyframe sets that have been moved to.
@@ -49,7 +49,7 @@ class Interaction:
 
     name: str
     state: GoalState = GoalState.ACTIVE
-    message: str = ""
+    detail: str = ""
     phase: str = "planning"
     distance: float = 0.0
     marks: list[Mark] = field(default_factory=list)

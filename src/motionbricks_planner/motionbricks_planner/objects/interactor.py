@@ -132,7 +132,7 @@ class Interactor:
     def _end(self, job: Interaction) -> None:
         self._script.close()
         job.state = job.ending.state if job.ending else GoalState.REACHED
-        job.message, self.interaction = str(job.ending or ""), None
+        job.detail, self.interaction = job.ending.detail if job.ending else "", None
         self.posing = bool(self._engagement and not self._engagement.carried)
 
     def _check_known(self, name: str, now: float) -> None:
