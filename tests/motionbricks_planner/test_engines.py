@@ -29,6 +29,7 @@ SUPPORTED_TYPES = {
     **dict.fromkeys(ANY_TYPE_OPERATORS.split(), "FLOAT INT32 INT64 BOOL"),
     **dict.fromkeys(["And", "Not", "Or", "Xor"], "BOOL"),
     "Cast": "FLOAT16 FLOAT INT32 INT64 BOOL",
+    "MatMul": "FLOAT16 FLOAT",
 }
 # The input that holds the axes, which must be a constant.
 AXES_INPUT = {"CumSum": 1, "Pad": 3, "ReduceSum": 1, "Slice": 3, "Squeeze": 1, "Unsqueeze": 1}
@@ -230,10 +231,23 @@ def test_an_unwritable_cache_only_costs_time(reference, tmp_path, caplog):
     assert "cannot write" in caplog.text
 
 
-def test_the_shipped_graph_suits_tensorrt_10_3():
+@pytest.fixture(params=["fp32", "fp16"])
+def gpu_graph(request, tmp_path):
+    """The shipped graph's file, in each precision that TensorRT runs."""
+    if request.param == "fp32":
+        return GRAPH
+    onnx = pytest.importorskip("onnx")
+    from motionbricks_planner.engines.precision import reduce_precision
+
+    reduce_precision(model := onnx.load(GRAPH), "fp16")
+    onnx.save(model, tmp_path / "half.onnx")
+    return tmp_path / "half.onnx"
+
+
+def test_the_shipped_graph_suits_tensorrt_10_3(gpu_graph):
     """Its opset, operators, their types and their axes are supported, and its shapes are fixed."""
     onnx = pytest.importorskip("onnx")
-    model = onnx.shape_inference.infer_shapes(onnx.load(GRAPH), data_prop=True)
+    model = onnx.shape_inference.infer_shapes(onnx.load(gpu_graph), data_prop=True)
     graph = model.graph
     assert [(opset.domain, 9 <= opset.version <= 20) for opset in model.opset_import] == [
         ("", True)
@@ -253,13 +267,13 @@ def test_the_shipped_graph_suits_tensorrt_10_3():
 
 
 @pytest.mark.skipif(not find_spec("tensorrt"), reason="needs TensorRT and a GPU")
-def test_tensorrt_on_this_machine(reference, samples, capsys):
+def test_tensorrt_on_this_machine(gpu_graph, reference, samples, capsys):
     """The shipped graph builds, agrees, replays as a CUDA graph and comes back from the cache."""
-    built = load_engine(GRAPH, "tensorrt")
+    built = load_engine(gpu_graph, "tensorrt")
     assert "Building" in capsys.readouterr().err
     assert built.graph is not None
     assert built.input_shapes == reference.input_shapes
-    cached = load_engine(GRAPH, "tensorrt")
+    cached = load_engine(gpu_graph, "tensorrt")
     assert "Building" not in capsys.readouterr().err
     for inputs in samples:
         np.testing.assert_allclose(cached.run(inputs)["body"], built.run(inputs)["body"], atol=1e-5)

@@ -181,6 +181,24 @@ def test_the_build_is_strongly_typed_without_tf32(mock):
     config.clear_flag.assert_called_once_with(mock.trt.BuilderFlag.TF32)
 
 
+def test_a_free_batch_size_is_fixed_at_one(mock):
+    """NVIDIA's files leave it free."""
+    network = mock.builder.create_network.return_value
+    inputs = [SimpleNamespace(shape=(-1, 4, 36)), SimpleNamespace(shape=(2, 8))]
+    network.num_inputs, network.get_input = 2, inputs.__getitem__
+    load_engine(GRAPH, "tensorrt")
+    assert [tensor.shape for tensor in inputs] == [(1, 4, 36), (2, 8)]
+
+
+def test_only_an_fp16_file_may_round(mock, tmp_path):
+    """An error that rejects an FP32 engine passes in FP16, and a larger one does not."""
+    (half := tmp_path / "model_fp16.onnx").symlink_to(GRAPH)
+    mock.plan.error = 0.003
+    assert load_engine(half).name == "tensorrt"
+    mock.plan.error = 0.05
+    assert load_engine(half).name == "onnxruntime"
+
+
 def test_another_version_or_gpu_gets_its_own_engine(mock):
     """The cache serves only the TensorRT and GPU that built an engine."""
     builds = []

@@ -44,6 +44,10 @@ def run(args: argparse.Namespace) -> int:
             raise
         print(f"{error}. Trying again with the convolutions in FP32.")
         print(_write(source, original, out, args.precision, False))
+    if args.precision == "fp16":
+        print(
+            "The CPU rounds only its weights. TensorRT's arithmetic is checked when it is loaded."
+        )
     return 0
 
 

@@ -44,6 +44,12 @@ def reduce_precision(model: onnx.ModelProto, precision: str, convolutions: bool 
     """
     graph, constants = model.graph, _Constants(model.graph)
     layers = _inner_layers(graph, constants, convolutions)
+    if precision == "fp16":  # ONNX Runtime warns of a constant product, which it cannot fold.
+        varying = {value.name for value in graph.input}
+        for node in graph.node:
+            if node.op_type != "Shape" and varying.intersection(node.input):
+                varying.update(node.output)
+        layers = {name: layer for name, layer in layers.items() if name in varying}
     if not layers:
         raise InputError("it has no large FP32 layers; optimise the FP32 file")
     absorbed, nodes = {layer.output for layer in layers.values()}, []

@@ -26,19 +26,21 @@ class Limits:
         tolerances: The largest error in plans with the same tokens: m and rad, and logits.
         odd_plans: The share of plans that may be another motion.
         odd_tokens: The share of a plan's tokens that may differ before it counts as one.
+        bias: The mean error over all plans, m or rad.
     """
 
     tolerances: dict[str, float]
     odd_plans: float
     odd_tokens: float
+    bias: float = 0.015
 
 
 # A near-tie is rare in FP32, and a wrong network flips most plans.
 _EXACT = Limits({"ground": 2e-4, "body": 2e-4, "contacts": 1e-2}, 1 / 8, 0)
 _ROUNDED = Limits({"ground": 0.03, "body": 0.15, "contacts": 4.0}, 1 / 4, 0.2)
-LIMITS = {"fp32": _EXACT, "fp16": _ROUNDED, "int8": _ROUNDED}
+# Rounding changes some token in most plans. Where they are hidden, only the means say much.
+_ROUNDED_BLIND = Limits({"ground": 0.1, "body": 0.6, "contacts": np.inf}, 1 / 4, 0, bias=0.025)
 _ANOTHER_MOTION = 0.05  # The mean error, m or rad, of an odd plan whose tokens cannot be forced.
-_MAX_BIAS = 0.015  # The mean error over all plans, m or rad.
 _MAX_JITTER = 1.25  # The mean acceleration, as a ratio.
 
 
@@ -80,7 +82,9 @@ def check(
     Returns:
         The mean and the worst error of root and joints, and their jitter as a ratio.
     """
-    graph, limits = graph_for(reference.input_shapes), LIMITS[precision]
+    graph = graph_for(reference.input_shapes)
+    rounded = _ROUNDED if isinstance(graph, OwnGraph) else _ROUNDED_BLIND
+    limits = _EXACT if precision == "fp32" else rounded
     odd: list[bool] = []
     pairs: list[tuple[Array, Array]] = []
     for inputs in samples:
@@ -103,7 +107,7 @@ def check(
         raise DisagreementError(
             f"its tokens or length differ from ONNX Runtime's in {sum(odd)} of {len(odd)} plans"
         )
-    return _overall(pairs)
+    return _overall(pairs, limits)
 
 
 def _flipped_share(found: Tensors, expected: Tensors) -> Array:
@@ -137,7 +141,7 @@ def _poses(plan: Tensors) -> Array:
     return np.hstack([plan["ground"], plan["body"]])
 
 
-def _overall(pairs: list[tuple[Array, Array]]) -> dict[str, float]:
+def _overall(pairs: list[tuple[Array, Array]], limits: Limits) -> dict[str, float]:
     """Catches an error that is small in each plan, but everywhere or rough."""
     errors = np.abs(np.concatenate([found - expected for found, expected in pairs]))
     found, expected = (
@@ -147,8 +151,10 @@ def _overall(pairs: list[tuple[Array, Array]]) -> dict[str, float]:
     parts = slice(0, 3), slice(3, None)  # The root, and the body.
     bias = max(errors[:, part].mean() for part in parts)
     jitter = max(found[:, part].mean() / expected[:, part].mean() for part in parts)
-    if bias > _MAX_BIAS:
-        raise DisagreementError(f"its mean error is {bias:.2g} m or rad; the limit is {_MAX_BIAS}")
+    if bias > limits.bias:
+        raise DisagreementError(
+            f"its mean error is {bias:.2g} m or rad; the limit is {limits.bias}"
+        )
     if jitter > _MAX_JITTER:
         raise DisagreementError(
             f"it jitters {jitter:.2f} times as much; the limit is {_MAX_JITTER}"
