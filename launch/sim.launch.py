@@ -1,5 +1,7 @@
 """The nodes that `motionbricks sim` runs."""
 
+from pathlib import Path
+
 from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
 from launch.conditions import IfCondition
@@ -18,6 +20,7 @@ def generate_launch_description() -> LaunchDescription:
             ),
             DeclareLaunchArgument("model", default_value="", description="The backbone's file."),
             DeclareLaunchArgument("odometry", default_value="truth", choices=["truth", "legs"]),
+            DeclareLaunchArgument("objects", default_value="", description="The objects' file."),
             DeclareLaunchArgument("params_file", default_value="", description="ROS 2 parameters."),
             DeclareLaunchArgument(
                 "headless", default_value="false", description="No browser view."
@@ -33,8 +36,9 @@ def _actions(context: LaunchContext) -> list:
     headless, network = (
         IfCondition(LaunchConfiguration(name)).evaluate(context) for name in ("headless", "network")
     )
+    objects = Path(given["objects"]) if given["objects"] else None
     nodes = stack.simulation(
-        given["tracker"], given["model"] or None, not headless, given["odometry"]
+        given["tracker"], given["model"] or None, not headless, given["odometry"], objects
     )
     environment = {} if network else stack.loopback_environment()
     return launching.actions(nodes, given["params_file"], environment, simulated=True)

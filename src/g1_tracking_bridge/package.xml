@@ -11,6 +11,8 @@
   <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>motionbricks_msgs</exec_depend>
   <exec_depend>nav_msgs</exec_depend>
+  <exec_depend>python3-msgpack</exec_depend>
+  <exec_depend>python3-zmq</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>std_msgs</exec_depend>

@@ -192,3 +192,30 @@ def test_a_fall_is_met_with_damping_for_good(wbc_path, g1_walk):
     command = LowCmd.from_bytes(rig.command)
     assert rig.bridge.state is State.DAMPING
     assert command.kd.all() and not command.kp.any()
+
+
+@pytest.mark.parametrize(("leash", "walks", "gap"), [(1, 1, 0.3), (1, 0, 0.02), (0, 1, 1.6)])
+def test_the_reference_waits_for_a_robot_that_is_held_back(gait, leash, walks, gap):
+    """It gets no further than the leash from a blocked robot, which so has no ground to make up."""
+
+    class Blocked(Playback):
+        kinematic = False
+
+    bridge, state = Bridge(Blocked(), leash=leash), Simulator().low_state()
+    clip = gait if walks else np.tile(standing_pose(), (200, 1))
+    for tick in range(141):
+        now, robot = tick * PERIOD, np.array([-0.1 * (tick > 20), 0, 0])
+        bridge.observe_odometry(robot, now)
+        bridge.tick(state, now)
+        if tick % 5 == 0:
+            bridge.submit(Reference(now, clip[tick // 5 * 3 :][:45], np.ones((45, 4))), now)
+    assert bridge.pose(now)[0] - robot[0] == pytest.approx(gap, abs=0.005)
+
+
+def test_a_planner_that_keeps_no_time_is_not_joined_again(gait):
+    """One reference a second would make the robot start and stop for ever."""
+    rig, turns = Rig(), iter(range(100))
+    rig.run(1, gait)
+    rig.run(5, gait[30:], sent=lambda: next(turns) % 10 == 9)
+    rig.assert_stands()
+    assert rig.bridge.stops == 1

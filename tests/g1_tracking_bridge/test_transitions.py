@@ -5,10 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from g1_model.errors import InputError
 from g1_model.kinematics import sole_points, standing_pose
 from g1_model.pose import ground_pose, placed
 from g1_model.reference import Reference
-from g1_tracking_bridge.guard import checked_reference
+from g1_tracking_bridge.guard import check_joinable, checked_reference
 from g1_tracking_bridge.transitions import CLOSING_TIME, Engagement, ends_still, stopping
 
 quick = settings(derandomize=True, max_examples=30, deadline=None)
@@ -61,3 +62,54 @@ def test_a_planner_that_starts_at_the_robot_is_left_alone(gait):
     reference = reference_of(np.vstack([[held] * 4, placed(gait[:30], ground_pose(held))]))
     joined = Engagement.begin(reference, held, 0.0).apply(reference)
     assert joined.qpos == pytest.approx(reference.qpos)
+
+
+def seated(share=1.0):
+    """`[36]` a pose with its feet where the stance has them, `share` of the way onto a seat."""
+    pose = standing_pose()
+    pose[7:19] += share * np.array([-1.2, 0, 0, 1.05, 0.15, 0] * 2)
+    pose[:3] -= (sole_points(pose[None]) - sole_points(standing_pose()[None])).mean(axis=(0, 1, 2))
+    return pose
+
+
+def raised(qpos, height):
+    return qpos + np.eye(36)[2] * height
+
+
+@pytest.mark.parametrize("pose", [seated(), raised(standing_pose(), 0.3)])
+def test_a_seat_or_a_step_is_held_and_not_left_for_a_planner_that_stands(pose):
+    """Such a pose is a place to stay, and only a planner that knows of it is joined."""
+    still = reference_of(np.tile(pose, (100, 1)))
+    assert ends_still(still)
+    assert np.allclose(stopping(still, 0.2).qpos, pose)
+    assert np.allclose(stopping(still, 0.2, upright=True).qpos[-1], pose)
+    check_joinable(pose, pose)
+    for first, held in ((standing_pose(), pose), (pose, standing_pose())):
+        with pytest.raises(InputError, match=r"seated|soles"):
+            check_joinable(first, held)
+
+
+@pytest.mark.parametrize("now", [0.0, 0.5, 1.2])
+def test_a_robot_that_is_sitting_down_takes_no_step(now):
+    """Cut off on its way to a seat, it goes on down and comes to rest."""
+    sitting = reference_of(np.array([seated(share) for share in np.linspace(0, 1, 45)]))
+    stop = stopping(sitting, now)
+    assert ends_still(stop) and np.allclose(stop.qpos[-1], seated(), atol=0.02)
+    assert np.ptp(sole_points(stop.qpos), axis=0).max() < 0.005
+
+
+def test_a_stop_on_a_step_stays_on_its_level():
+    """With one foot in the air above a step, the other stays planted at the step's height."""
+    qpos = np.tile(raised(standing_pose(), 0.2), (30, 1))
+    qpos[:, 7:13] += np.linspace(0.3, 0.5, 30)[:, None] * [-1, 0, 0, 2, -1, 0]
+    stop = stopping(reference_of(qpos), 0.1)
+    assert sole_points(stop.qpos)[..., 2].min(axis=(1, 2)) == pytest.approx(0.2, abs=1e-3)
+    assert ends_still(stop) and stop.contacts[-1].all()
+
+
+def test_a_stop_keeps_hold_of_a_box(gait):
+    """Arms that reach ahead stay as they are, while the legs come to the stance."""
+    qpos = gait[:45].copy()
+    qpos[:, [22, 25, 29, 32]] = -0.5, 0.4, -0.5, 0.4
+    last = stopping(reference_of(qpos), 0.3).qpos[-1]
+    assert np.allclose(last[22:], qpos[0, 22:]) and np.allclose(last[7:22], standing_pose()[7:22])

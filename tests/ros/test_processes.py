@@ -57,3 +57,10 @@ def test_bad_parameters(domain, rule):
     planner = domain.start("-m", "motionbricks_planner.node", "--ros-args", "-p", rule)
     assert exit_status(domain, planner) == 2
     assert rule.split(":")[0] in domain.output
+
+
+def test_a_misspelt_parameter(domain):
+    """ROS would ignore it, and with it the user's speed limit."""
+    stack = domain.command("sim", "--headless", "-p", "planner:max_foward:=0.3")
+    assert exit_status(domain, stack) == 2
+    assert "unknown planner parameter 'max_foward'" in domain.output

@@ -4,6 +4,10 @@ import os
 import signal
 
 import pytest
+from geometry_msgs.msg import Vector3
+from std_srvs.srv import Trigger
+
+from g1_model import ros
 
 PUBLISHER = """
 import rclpy
@@ -47,3 +51,28 @@ def test_time_waits_for_the_planner_and_the_bridge_outlives_it(domain):
     os.kill(planner, signal.SIGKILL)
     domain.until(lambda: domain.status["state"] == "ready")
     domain.assert_stands_still(settling=0.2)
+
+
+def test_the_stops_a_push_and_a_reset(domain):
+    """A soft stop holds until arm. A robot that is pushed over stands again after a reset."""
+    domain.simulate("--odometry", "legs")
+    domain.start("-c", PUBLISHER)
+
+    def call(service):
+        client = domain.node.create_client(Trigger, service)
+        domain.until(client.service_is_ready)
+        return domain.result(client.call_async(Trigger.Request())).success
+
+    domain.until(lambda: domain.pose[0] > 0.3)
+    assert not call(ros.RESET_SERVICE) and call(ros.STOP_SERVICE)
+    domain.assert_stands_still(settling=2.0)
+    assert call(ros.ARM_SERVICE) and domain.run(1.5) > 0.2
+
+    domain.publisher(Vector3, ros.SIM_PUSH_TOPIC).publish(Vector3(y=4.0))
+    domain.until(lambda: domain.status["state"] == "damping")
+    domain.run(0.5)
+    assert not call(ros.ARM_SERVICE) and call(ros.RESET_SERVICE)
+    domain.until(lambda: domain.status["state"] == "tracking")
+    assert domain.run(2.0) > 0.2 and domain.roots[-1][2] > 0.65
+    assert call(ros.EMERGENCY_STOP_SERVICE)
+    domain.until(lambda: domain.roots[-1][2] < 0.5)

@@ -13,6 +13,7 @@ from unitree_hg.msg import LowCmd, LowState
 from g1_model import ros
 from g1_model.ros_odometry import OdometryPublisher
 from g1_sim.harness import set_on_feet
+from g1_sim.ros_props import PropServer
 from g1_sim.simulator import MAX_DELAY, Simulator
 
 PERIOD = 0.02  # s of simulated time for each answer of the bridge
@@ -27,10 +28,12 @@ class SimulatorNode(ros.LoopNode):
         super().__init__("simulator")
         self._created = time.monotonic()
         read = self.parameter
-        self._stack_id = self.stack_id()
+        self._stack_id, frame = self.stack_id(), self.odom_frame()
+        self._props = PropServer(self, frame)
         self._simulator = Simulator(
             read("start", [0.0, 0.0, 0.0], "Where the robot stands: x, y (m) and yaw (rad)."),
             read("delay", 0.0, "From a LowCmd to the motors, s.", (0, MAX_DELAY)),
+            self._props.initial,
         )
         self._pace = read("real_time_factor", 1.0, "The fastest that time may run.", (0.01, 100))
         self._patience = read(
@@ -52,7 +55,7 @@ class SimulatorNode(ros.LoopNode):
         self._pushes = ros.Inbox(self, Vector3, ros.SIM_PUSH_TOPIC, ros.best_effort(10))
         self._bridge_states = ros.Inbox(self, BridgeState, ros.STATE_TOPIC, ros.LATEST)
         self._down = self._lifting = False
-        frame, truth = self.odom_frame(), read("publish_odometry", True, "Send the truth as odom.")
+        truth = read("publish_odometry", True, "Send the truth as odom.")
         self._odometry = OdometryPublisher(self, frame) if truth else None
 
         time.sleep(max(0.0, self._created + ros.DISCOVERY_TIME - time.monotonic()))
@@ -120,6 +123,7 @@ class SimulatorNode(ros.LoopNode):
         simulator = self._simulator
         if self._odometry:
             self._odometry.publish(simulator.time, simulator.qpos, simulator.twist)
+        self._props.update(simulator.props, simulator.time)
         self._states.publish(simulator.low_state())
         self._publish_clock()
         self._qpos.publish(Float64MultiArray(data=ros.to_doubles(simulator.qpos)))

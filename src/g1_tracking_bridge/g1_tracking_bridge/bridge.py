@@ -15,7 +15,6 @@ from g1_tracking_bridge.course import REFERENCE_TIMEOUT, Course
 from g1_tracking_bridge.rise import Rise
 from g1_tracking_bridge.states import BALANCING, SUCCESSORS, State
 from g1_tracking_bridge.trackers.base import Feedback, StreamingTracker, Tracker
-from g1_tracking_bridge.trips import MAX_TILT, tilt  # noqa: F401
 
 PERIOD = 0.02  # s between ticks
 STATE_TIMEOUT = 0.05  # s without a new LowState, so the third tick that finds none

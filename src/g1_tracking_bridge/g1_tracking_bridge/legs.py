@@ -13,7 +13,7 @@ WEIGHT = 9.81 * sum(inertia.mass for inertia in MODEL.inertias)  # N
 _LEG_AXES = np.eye(3)[SKELETON.axes[:6]]
 _STRAIGHT_KNEE = 1e-5  # Keeps the force finite where a straight knee does not feel it.
 _CONTACT_DEPTH = 0.004  # m: a sole point this much higher is e times less likely to be planted.
-_FOOT_DEPTH = 0.02  # m: the same for a whole foot, where the torques tell nothing.
+_FOOT_DEPTH = 0.002  # m: the same for a whole foot, where the torques tell nothing.
 _SMOOTHING_TIME = 0.04  # s, of the velocity
 
 

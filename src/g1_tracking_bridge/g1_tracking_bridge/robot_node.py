@@ -15,6 +15,7 @@ from g1_tracking_bridge.link import IDLE, STREAM_DAMPING, STREAMING, Link, Watch
 from g1_tracking_bridge.release import MotionSwitcher
 from g1_tracking_bridge.trackers import SonicLink, StreamingTracker
 
+WATCHDOG_TIMEOUT = 0.2  # s
 LET_GO_AFTER = 20.0  # s
 MAX_LET_GO_AFTER = 600.0  # s
 
@@ -42,7 +43,9 @@ class RobotBridgeNode(BridgeNode):
         state_timeout = read(
             "state_timeout", STATE_TIMEOUT, "A stale LowState's age, s.", (0.03, 10)
         )
-        timeout = read("watchdog_timeout", 0.2, "Silence of a frozen bridge, s.", (0.05, 10))
+        timeout = read(
+            "watchdog_timeout", WATCHDOG_TIMEOUT, "Silence of a frozen bridge, s.", (0.05, 10)
+        )
         tracker = load_tracker(spec, hardware=sonic)
         self.attach(Bridge(tracker, hardware=True, state_timeout=state_timeout), spec, "legs")
 

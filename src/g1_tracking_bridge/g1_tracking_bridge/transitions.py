@@ -131,7 +131,7 @@ def stopping(reference: Reference, now: float, upright: bool = False) -> Referen
         now: When to leave it, s.
         upright: End in the even stance, rather than in a crouch. A seated robot stays seated.
     """
-    ahead = np.arange(int(np.clip(reference.end - now, 0, MAX_RUN_OUT) * FPS) + 1) / FPS
+    ahead = np.arange(int(np.clip(reference.end - now, 0, MAX_RUN_OUT) * FPS + 1e-6) + 1) / FPS
     qpos = _settling(reference, now + ahead)
     if qpos is None or (upright and not is_seated(qpos).any()):
         qpos = _stepping_out(reference, now, ahead[ahead < BRAKE_TIME + 1e-6])

@@ -11,6 +11,7 @@ from pathlib import Path
 import yaml
 
 from g1_model.errors import InputError, UnknownNameError
+from g1_model.objects.layouts import read_props
 from g1_tracking_bridge import Tracker, load_tracker
 from g1_tracking_bridge.trackers import SonicLink, StreamingTracker
 from motionbricks_planner.goal import PHYSICAL_TOLERANCES
@@ -43,14 +44,22 @@ class NodeSpec:
 
 
 def simulation(
-    tracker: str, model: Path | None = None, view: bool = False, odometry: str = "truth"
+    tracker: str,
+    model: Path | None = None,
+    view: bool = False,
+    odometry: str = "truth",
+    objects: Path | None = None,
 ) -> list[NodeSpec]:
     """The nodes of a simulated G1 under `tracker`. `odometry` is "truth" or "legs"."""
     shared = {"stack_id": f"sim-{secrets.token_hex(4)}"}
     planner = {**shared, **_planner(tracker, load_tracker(tracker), model), "use_sim_time": True}
     bridge = {**shared, "tracker": tracker, "odometry": "legs" if odometry == "legs" else "outside"}
+    simulator: dict[str, object] = {**shared, "publish_odometry": odometry != "legs"}
+    if objects:
+        read_props(objects)  # A fault in the file is named before any node starts.
+        simulator["objects"] = str(objects)
     nodes = [
-        NodeSpec("simulator", "g1_sim.node", {**shared, "publish_odometry": odometry != "legs"}),
+        NodeSpec("simulator", "g1_sim.node", simulator),
         NodeSpec("bridge", "g1_tracking_bridge.node", {**bridge}),
         NodeSpec("planner", "motionbricks_planner.node", planner, essential=False),
     ]
@@ -85,7 +94,6 @@ def _planner(spec: str, tracker: Tracker, model: Path | None) -> dict[str, objec
         parameters["model"] = str(model)
     if not tracker.kinematic:
         parameters |= {"envelope": list(tracker.envelope), **PHYSICAL_TOLERANCES}
-        parameters["interactions"] = ",".join(tracker.interactions)
     return parameters
 
 

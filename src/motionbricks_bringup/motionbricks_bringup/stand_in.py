@@ -45,11 +45,11 @@ class StandInNode(ros.LoopNode):
         self._harness = Harness(self.simulator)
         self._steady = read("steady", False, "Never take the hand off the robot.")
         self._built_in = read("built_in", False, "Run Unitree's controller until it is released.")
-        self.sonic_link = SonicLink(
+        link = SonicLink(
             read("sonic_stream", "", "With this, a stand-in SONIC drives the motors."),
             read("sonic_feedback", "", "Where that binds its feedback."),
         )
-        self.sonic = sonic_stand_in.StandIn(self.sonic_link) if self.sonic_link.stream else None
+        self.sonic = sonic_stand_in.StandIn(link) if link.stream else None
         self._limp = unitree.LowCmd(MODE_MACHINE, kd=0.2).to_bytes()
         self.simulator.command(self._limp)
 
@@ -93,6 +93,8 @@ class StandInNode(ros.LoopNode):
         if self.sonic:
             sensed = unitree.LowState.from_bytes(self.simulator.low_state())
             self._drive(self.sonic.step(sensed).to_bytes())
+            if self.sonic.stopped:
+                self.warn("The stand-in SONIC has been stopped, and only damps.")
         if self._built_in:
             self._own_commands.publish(self._limp)
         for request in self._requests:

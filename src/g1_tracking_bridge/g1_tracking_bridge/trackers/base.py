@@ -25,13 +25,11 @@ class Tracker(ABC):
         label: What to call it in logs and captions.
         envelope: What the planner may ask of it.
         kinematic: It drives no motors; the simulator is to play the bridge's pose.
-        interactions: The object types that it has passed under physics.
     """
 
     label: str
     envelope: Envelope
     kinematic = False
-    interactions: tuple[str, ...] = ()
 
     @abstractmethod
     def follow(self, reference: Reference) -> None:

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+from pathlib import Path
 
 from motionbricks_bringup import options, stack, stack_options
 
@@ -17,6 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default="truth",
         help="the simulator's own, or estimated as on a real robot; default: %(default)s",
     )
+    parser.add_argument("--objects", type=Path, metavar="YAML", help="what stands around the robot")
     stack_options.add_parameters(parser)
     parser.add_argument(
         "--network", action="store_true", help="let DDS leave this computer, as ROS 2 is set to"
@@ -27,7 +29,9 @@ def run(args: argparse.Namespace) -> int:
     """Run the stack until Ctrl-C."""
     from motionbricks_bringup.supervisor import supervise, with_options
 
-    nodes = stack.simulation(args.tracker, args.model, not args.headless, args.odometry)
+    nodes = stack.simulation(
+        args.tracker, args.model, not args.headless, args.odometry, args.objects
+    )
     nodes, ros_arguments = with_options(nodes, args)
     if not args.network:
         os.environ.update(stack.loopback_environment())

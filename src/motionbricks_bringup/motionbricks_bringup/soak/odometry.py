@@ -1,0 +1,96 @@
+"""How far leg odometry drifts, and how near a goal the robot ends by it. It needs no ROS."""
+
+from pathlib import Path
+
+import numpy as np
+
+from g1_model.arrays import Array
+from g1_model.pose import ground_pose, wrap_angle
+from g1_model.unitree import LowState
+from g1_sim import Simulator
+from g1_tracking_bridge import PERIOD, Bridge, State, load_tracker
+from g1_tracking_bridge.legs import LegOdometry
+from motionbricks_planner import Backbone, GoalState, Planner, PlannerCfg, VelocityLimits
+from motionbricks_planner.goal import PHYSICAL_TOLERANCES
+
+DISTANCE = 20.0  # m
+_DELAY = 0.02  # s from a LowCmd to the motors
+_MAX_TIME = 120.0  # s
+
+
+class _Walker:
+    """Planner, bridge and simulator, on the odometry of `source`: "legs" or "truth"."""
+
+    def __init__(self, tracker: str, backbone: Backbone, source: str, seed: int) -> None:
+        self.bridge, self.simulator = Bridge(load_tracker(tracker)), Simulator(delay=_DELAY)
+        limits = VelocityLimits(*self.bridge.tracker.envelope)
+        cfg = PlannerCfg(limits, tracker=tracker, **PHYSICAL_TOLERANCES)  # type: ignore[arg-type]
+        self.planner = Planner(backbone, cfg, seed=seed)
+        self.legs = LegOdometry(LowState.from_bytes(self.simulator.low_state()))
+        self._source = source
+
+    @property
+    def can_go_on(self) -> bool:
+        return self.bridge.state is not State.DAMPING and self.simulator.time < _MAX_TIME
+
+    def advance(self) -> None:
+        """Run for one tick of the planner."""
+        for _ in range(5):
+            now, state = self.simulator.time, self.simulator.low_state()
+            self.legs.update(LowState.from_bytes(state), PERIOD)
+            pose = ground_pose(self.legs.qpos if self._source == "legs" else self.simulator.qpos)
+            self.bridge.observe_odometry(pose, now)
+            if command := self.bridge.tick(state, now):
+                self.simulator.command(command)
+                self.simulator.step(PERIOD)
+            else:
+                self.simulator.play(self.bridge.pose(now + PERIOD), PERIOD)
+        self.planner.observe_odometry(pose, now)
+        self.bridge.submit(self.planner.tick(now), now)
+
+
+def drift(tracker: str, backbone: Backbone, velocity: Array) -> float:
+    """The estimate's error after `DISTANCE` at `velocity` `[3]`, as a share; inf after a fall."""
+    walker, path = _Walker(tracker, backbone, "legs", 0), 0.0
+    while path < DISTANCE:
+        before = walker.simulator.odometry
+        for _ in range(10):  # Over a whole stride, so that sway does not count as distance.
+            walker.planner.set_velocity(velocity, walker.simulator.time)
+            walker.advance()
+        path += float(np.linalg.norm((walker.simulator.odometry - before)[:2]))
+        if not walker.can_go_on:
+            return np.inf
+    walker.legs.update(LowState.from_bytes(walker.simulator.low_state()), PERIOD)
+    return float(np.linalg.norm(walker.legs.qpos[:2] - walker.simulator.qpos[:2])) / path
+
+
+def goal_error(
+    tracker: str, backbone: Backbone, source: str, seed: int
+) -> tuple[bool, float, float]:
+    """Whether a goal 1 to 5 m away counts as reached, and the true error there: m and rad."""
+    rng, walker = np.random.default_rng(seed), _Walker(tracker, backbone, source, seed)
+    distance, (bearing, yaw) = rng.uniform(1, 5), rng.uniform(-np.pi, np.pi, 2)
+    target = np.array([distance * np.cos(bearing), distance * np.sin(bearing), yaw])
+    walker.advance()
+    goal = walker.planner.set_goal([target], walker.simulator.time)
+    while goal.state is GoalState.ACTIVE and walker.can_go_on:
+        walker.advance()
+    x, y, turn = walker.simulator.odometry - target
+    return goal.state is GoalState.REACHED, float(np.hypot(x, y)), abs(float(wrap_angle(turn)))
+
+
+def report(tracker: str, model: Path | None, seeds: int) -> None:
+    """Print the drift of five walks, and the error at `seeds` goals with each source."""
+    backbone = Backbone.load(model)
+    for velocity in ((0.3, 0, 0), (0.6, 0, 0), (1.2, 0, 0), (0.6, 0.2, 0.1), (-0.5, 0, 0)):
+        share = drift(tracker, backbone, np.array(velocity))
+        print(f"drift over {DISTANCE:g} m at {velocity}: {share:.1%}", flush=True)
+    for source in ("truth", "legs"):
+        trials = [goal_error(tracker, backbone, source, seed) for seed in range(seeds)]
+        reached, metres, radians = np.array(trials).T
+        print(
+            f"goals by {source}: {reached.sum():.0f} of {seeds} reached; error "
+            f"{np.median(metres) * 100:.1f} cm at the median and {metres.max() * 100:.1f} at most, "
+            f"heading {np.degrees(radians.max()):.1f} degrees at most",
+            flush=True,
+        )

@@ -1,0 +1,149 @@
+"""The hardware bridge and its watchdog as processes, with robots that are not real.
+
+They run in real time. A hand stays on the stand-in and the time-outs are wide, so that a slow
+machine changes nothing here. `motionbricks soak` measures the reactions with the real time-outs.
+"""
+
+import json
+import os
+import signal
+from pathlib import Path
+
+import pytest
+from geometry_msgs.msg import Twist
+from motionbricks_msgs.msg import BridgeState, ReferenceMotion
+from std_srvs.srv import Trigger
+from unitree_hg import msg
+
+from g1_model import ros
+from g1_model.unitree import LowCmd
+from motionbricks_bringup.supervisor import children
+
+PATIENT = ("-p", "bridge:state_timeout:=10.0", "-p", "bridge:watchdog_timeout:=10.0")
+
+
+class Operator:
+    """Runs `motionbricks robot` in a domain, and watches its state and its LowCmds."""
+
+    def __init__(self, domain, *arguments, prefix=ros.STAND_IN_PREFIX):
+        self.domain, self.state, self.command, self.history = domain, BridgeState(), None, []
+        self._states = ros.Inbox(domain.node, BridgeState, ros.STATE_TOPIC, ros.LATCHED)
+        topic = prefix + ros.LOW_CMD_TOPIC
+        self._commands = ros.Inbox(domain.node, msg.LowCmd, topic, ros.best_effort(1), raw=True)
+        rehearsal = ("--stand-in", "-p", "stand_in:steady:=true") if prefix else ()
+        self.stack = domain.command("robot", *rehearsal, *PATIENT, *arguments)
+
+    def look(self):
+        for state in self._states:
+            self.state = state
+            if self.history[-1:] != [self.state.state]:
+                self.history.append(self.state.state)
+        if data := self._commands.latest():
+            self.command = LowCmd.from_bytes(data)
+
+    def until(self, condition):
+        self.domain.until(condition, self.look)
+
+    def sees(self, state, reason=""):
+        self.until(lambda: self.state.state == state and reason in self.state.reason)
+
+    def call(self, service):
+        client = self.domain.node.create_client(Trigger, service)
+        self.until(client.service_is_ready)
+        return self.domain.result(client.call_async(Trigger.Request()))
+
+    def arm(self):
+        """A slow machine may stop the robot at any moment, so this insists."""
+
+        def insist():
+            if self.state.state in ("passive", "ready") and not self.state.armed:
+                self.call(ros.ARM_SERVICE)
+            self.look()
+
+        self.domain.until(lambda: self.state.state == "tracking", insist)
+
+    @property
+    def bridge(self):
+        return self.domain.child(self.stack, "robot_node")
+
+    def status(self):
+        self.until(lambda: self.stack.poll() is not None)
+        assert "Traceback" not in self.domain.output
+        return self.stack.returncode
+
+
+def test_a_session_from_release_to_letting_go(domain):
+    """Each step of the bring-up guide does what it says, with the built-in tracker."""
+    robot = Operator(domain, "--tracker", "builtin", "-p", "stand_in:built_in:=true")
+    robot.sees("passive", "something else is writing LowCmd")
+    refusal = robot.call(ros.ARM_SERVICE)
+    assert not refusal.success and ros.RELEASE_SERVICE in refusal.message
+    assert robot.call(ros.RELEASE_SERVICE).success
+    robot.arm()
+    assert robot.history[:2] == ["passive", "standing_up"] and robot.command.kp.all()
+    assert not robot.call(ros.RELEASE_SERVICE).success
+
+    cmd_vel = domain.publisher(Twist, "cmd_vel")
+    domain.until(
+        lambda: "cmd_vel rejected: the deadman is not held" in domain.output,
+        lambda: (cmd_vel.publish(ros.to_twist((0.5, 0, 0))), robot.arm()),
+    )
+    robot.until(lambda: float(domain.status.get("lowcmd_hz", 0)) > 0)
+    assert domain.roots[-1][2] == pytest.approx(0.77, abs=0.05)
+
+    os.kill(domain.child(robot.stack, "motionbricks_planner.node"), signal.SIGKILL)
+    robot.until(lambda: robot.state.state == "ready" and domain.status["reference_hz"] == "0.0")
+    robot.until(lambda: domain.status["reference_hz"] != "0.0")
+    assert (domain.status["state"], domain.status["armed"]) == ("ready", "False")
+    robot.arm()
+
+    (watchdog,) = children(robot.bridge)
+    robot.stack.send_signal(signal.SIGINT)
+    robot.sees("ready", "goes limp in 18 s")
+    assert robot.command.kp.all() and not robot.call(ros.ARM_SERVICE).success
+    robot.stack.send_signal(signal.SIGINT)
+    assert robot.status() == 0
+    assert robot.history[-1] == "damping" and not robot.command.kp.any()
+    assert "HANG OR HOLD THE ROBOT" in domain.output and not Path(f"/proc/{watchdog}").exists()
+
+
+def test_under_sonic_the_watchdog_still_hears_the_emergency_stop(domain):
+    """With the bridge dead, it has the stand-in SONIC damp. Nothing of ours writes LowCmd."""
+    robot = Operator(domain)
+    robot.arm()
+    os.kill(robot.bridge, signal.SIGKILL)
+    robot.sees("stopping", "the bridge died")
+    client = domain.node.create_client(Trigger, ros.EMERGENCY_STOP_SERVICE)
+    domain.until(
+        lambda: "stand-in SONIC has been stopped" in domain.output,
+        lambda: (client.call_async(Trigger.Request()), robot.look()),
+    )
+    assert robot.status() == 1 and robot.command is None
+
+
+def test_the_wire_a_simulation_and_the_watchdog(domain):
+    """A robot on Cyclone DDS is driven, is left alone by a simulation, and is damped at the end."""
+    pytest.importorskip("cyclonedds")
+    robot = Operator(domain, "--tracker", "builtin", prefix="")
+    domain.start(Path(__file__).with_name("cyclone_robot.py"))
+    robot.until(lambda: "LOWCMD" in domain.output)
+    seen = json.loads(domain.output.partition("LOWCMD")[2].splitlines()[0])
+    assert seen["crc"] and seen["machine"] == 11
+    assert [motor["mode"] for motor in seen["motors"]] == [1] * 29 + [0] * 6
+    robot.until(lambda: domain.status.get("hottest_case") == "right_wrist_yaw_joint")
+    assert (domain.status["hottest_case_c"], domain.status["hottest_winding_c"]) == ("58", "70")
+
+    simulation = domain.command("sim", "--headless")
+    robot.until(lambda: simulation.poll() is not None)
+    assert simulation.returncode == 2 and "publishes /lowcmd" in domain.output
+    references = domain.publisher(ReferenceMotion, ros.REFERENCE_TOPIC)
+    simulated = ReferenceMotion(stack_id=robot.state.stack_id, simulated=True)
+    simulated.header.frame_id = "odom"
+    domain.until(
+        lambda: domain.status["foreign_references"] != "0", lambda: references.publish(simulated)
+    )
+
+    assert robot.command.kp.all()
+    os.kill(robot.bridge, signal.SIGKILL)
+    robot.sees("damping", "the bridge died")
+    assert robot.status() == 1 and robot.command.kd.all() and not robot.command.kp.any()
