@@ -141,7 +141,7 @@ def test_a_soft_stop_halts_standing_up():
     ("sensed", "cause"),
     [
         ({"quaternion": np.array([0.85, 0.53, 0, 0])}, "tilted 1.12"),
-        ({"q": STANCE_JOINTS + at_joint(3, 1.4) + at_joint(9, 1.4)}, "knees"),
+        ({"q": STANCE_JOINTS + np.r_[[-1, 0, 0, 1.8, -0.5, 0] * 2, [0] * 17]}, "too low"),
         ({"dq": at_joint(3, -21)}, "left_knee_joint turns at 21 rad/s; its limit is 20"),
         ({"temperatures": heated(1, 86, 0)}, "case of left_hip_roll_joint"),
         ({"temperatures": heated(1, 0, 121)}, "winding of left_hip_roll_joint"),

@@ -7,6 +7,8 @@ import pytest
 from rosgraph_msgs.msg import Clock
 from unitree_hg.msg import LowCmd
 
+from motionbricks_bringup.stack import configured, simulation
+
 NAV2 = Path(__file__).parents[2] / "launch/nav2.yaml"
 MODULES = ("g1_sim.node", "g1_tracking_bridge.node", "motionbricks_planner.node")
 
@@ -60,7 +62,8 @@ def test_bad_parameters(domain, rule):
 
 
 def test_a_misspelt_parameter(domain):
-    """ROS would ignore it, and with it the user's speed limit."""
-    stack = domain.command("sim", "--headless", "-p", "planner:max_foward:=0.3")
-    assert exit_status(domain, stack) == 2
-    assert "unknown planner parameter 'max_foward'" in domain.output
+    """ROS would ignore it, and with it what the user asked for."""
+    _, bridge, _ = configured(simulation("none"), None, ["bridge:odometri:=legs"])
+    rule = f"given_parameters:={bridge.parameters['given_parameters']}"
+    assert exit_status(domain, domain.start("-m", bridge.module, "--ros-args", "-p", rule)) == 2
+    assert "unknown bridge parameter 'odometri'" in domain.output

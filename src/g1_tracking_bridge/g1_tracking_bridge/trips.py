@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from g1_model.arrays import Array
-from g1_model.robot import JOINT_NAMES, SPEED_LIMITS
+from g1_model.kinematics import sole_points
+from g1_model.robot import JOINT_NAMES, LEGS, SPEED_LIMITS
 from g1_model.unitree import LowCmd, LowState
 
 # Values of `mode_machine`, from Unitree's g1_description.
@@ -18,10 +19,10 @@ _OTHER_MACHINES = {
 
 MAX_TILT = 1.0  # rad beyond the reference's
 MAX_ARMING_TILT = 0.5  # rad
-MAX_KNEE_BEND = 1.3  # rad beyond the reference's; in both knees, that lowers the pelvis by 0.2 m
+MAX_DROP = 0.3  # m below the reference's pelvis, each measured from its lowest sole point
 # Degrees Celsius of a motor's case and winding. The last are those at which Unitree goes passive.
 WARM, HOT, OVERHEATED = np.array([[70, 100], [80, 110], [85, 120]])
-_KNEES = (3, 9)
+_ASTRAY = 0.4  # rad of tilt, or in a leg's joint
 _MAX_TERM = 1e6  # No sane term of a LowCmd is near this, and FP32 holds it.
 
 
@@ -48,10 +49,17 @@ def unfit(sensed: LowState) -> str:
 
 def fallen(sensed: LowState, target: Array | None) -> str:
     """Whether the robot has toppled or sunk from `target` `[36]`; with None, from upright."""
-    if (lean := tilt(sensed.quaternion)) - (0 if target is None else tilt(target[3:7])) > MAX_TILT:
+    lean = tilt(sensed.quaternion)
+    excess = lean - (0 if target is None else tilt(target[3:7]))
+    if excess > MAX_TILT:
         return f"the robot has fallen: it is tilted {lean:.2f} rad"
-    if target is not None and all(sensed.q[j] - target[7 + j] > MAX_KNEE_BEND for j in _KNEES):
-        return "the robot has fallen: both knees have given way"
+    # The kinematics would be a good part of a tick, and are spared while the robot is on course.
+    if target is None or max(excess, np.abs(sensed.q[LEGS] - target[7:][LEGS]).max()) < _ASTRAY:
+        return ""
+    poses = np.stack([target, np.r_[target[:3], sensed.quaternion, sensed.q]])
+    planned, found = sole_points(poses)[..., 2].min(axis=(1, 2))
+    if found - planned > MAX_DROP:
+        return f"the robot has fallen: its pelvis is {found - planned:.2f} m too low"
     return ""
 
 

@@ -12,6 +12,7 @@ import socket
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import rclpy
@@ -84,6 +85,8 @@ class Watchdog(Node):
                 pass
             except ConnectionResetError:  # Its last words, if any, come after this.
                 continue
+            if silence > 1.5 * PERIOD and _is_dying(self._cfg.bridge):
+                break
             if self._last != IDLE and silence > self._cfg.timeout:
                 if os.getppid() == self._cfg.bridge:
                     os.kill(self._cfg.bridge, signal.SIGKILL)  # It must not wake and carry on.
@@ -141,6 +144,17 @@ class Watchdog(Node):
         message.header.stamp = ros.to_stamp(time.time())
         self._states.publish(message)
         self.get_logger().error(f"{state.value}: {reason}")
+
+
+def _is_dying(pid: int) -> bool:
+    """Whether a process has been killed. Its sockets close only once its memory has been freed."""
+    try:
+        lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+    except OSError:
+        return True
+    status = {name: value for name, _, value in (line.partition(":") for line in lines)}
+    pending = int(status["SigPnd"], 16) | int(status["ShdPnd"], 16)
+    return bool(pending >> signal.SIGKILL - 1 & 1) or "VmSize" not in status
 
 
 def _ticks(period: float, duration: float) -> Iterator[float]:

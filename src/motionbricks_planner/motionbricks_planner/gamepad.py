@@ -53,6 +53,8 @@ class Gamepad:
         travel = np.clip((np.abs(stick) - self._dead_zone) / (1 - self._dead_zone), 0, 1)
         held = {index for index, down in enumerate(buttons) if down}
         pressed, self._held = held - self._held, held
+        if layout.damp and layout.damp <= held:  # An emergency stop chooses no style.
+            pressed = set()
         return Reading(
             stick=np.sign(stick) * travel if layout.deadman in held else None,
             face=next((place for place, key in enumerate(layout.face) if key in pressed), None),
