@@ -1,5 +1,6 @@
 # What one tick of the planner acted on, after priorities, time-outs and limits. Each message stands
 # alone, so a recording can be replayed from any moment, whichever input the commands came by.
+# A goal, interaction or clip that has succeeded stays in it until something replaces it.
 
 # The time of the tick, and the odometry frame.
 std_msgs/Header header
@@ -14,9 +15,9 @@ float64[] goal
 string style
 float64 height
 
-# As in Interact, while that action runs.
+# As in Interact.
 string object
 bool release
 
-# Whether Play runs. Its clip was sent on motionbricks/clip.
+# Whether it is a Play, whose clip was sent on motionbricks/clip.
 bool playing

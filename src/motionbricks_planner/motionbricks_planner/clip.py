@@ -30,6 +30,7 @@ from motionbricks_planner.backbone import Backbone
 from motionbricks_planner.goal import GoalState
 from motionbricks_planner.inbetween import Inbetween
 from motionbricks_planner.limits import VelocityLimits
+from motionbricks_planner.objects import InteractionError
 from motionbricks_planner.style import POSTURE_LOWER, POSTURE_UPPER
 from motionbricks_planner.timeline import FRAME
 
@@ -117,8 +118,11 @@ class Performance:
     state: GoalState = GoalState.ACTIVE
 
 
-class NotStandingError(InputError):
+class NotStandingError(InteractionError):
     """A clip was offered while the robot was moving, or busy with an object."""
+
+    def __init__(self, detail: str) -> None:
+        super().__init__(GoalState.WRONG_STATE, detail)
 
 
 def staged(clip: Clip, past: Array, stance: Array, backbone: Backbone) -> Array:

@@ -72,7 +72,8 @@ def run_suite(
         began = time.monotonic()
         try:
             scenario = Scenario.load(path)
-            run = rollout(scenario, tracker, seed, model)
+            # Tracking error is defined against a reference that is not moved onto the robot.
+            run = rollout(scenario, tracker, seed, model, leash=not scenario.expect.tracking_error)
             checks = tuple(judge(scenario, run))
         except Exception as error:  # One broken scenario must not cost the others' report.
             reason = str(error) if isinstance(error, MotionBricksError) else traceback.format_exc()
