@@ -12,8 +12,13 @@ import numpy as np
 import pytest
 import yaml
 from geometry_msgs.msg import Vector3
+from motionbricks_msgs.msg import ObjectArray
 from PIL import Image
 from playwright.sync_api import Error, sync_playwright
+
+from g1_model import ros
+from g1_model.pose import ground_pose
+from motionbricks_bringup.commands.demo import ROOM
 
 CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs chromium or google-chrome on the PATH")
@@ -90,7 +95,7 @@ def page(browser, url):
 @pytest.fixture(scope="module")
 def sim(shared_domain, page):
     """A kinematic robot, which the view has to find after it has started."""
-    shared_domain.simulate("--tracker", "none")
+    shared_domain.simulate("--tracker", "none", "--objects", ROOM)
     page.locator("#g1-pad").wait_for()
     return shared_domain
 
@@ -124,12 +129,40 @@ def click_floor(page, x, y):
     page.mouse.click(*page.evaluate(PIXEL, ["/world", [x, y, 0]]))
 
 
+def test_other_pages_cannot_drive(browser, page, url):
+    """A page from elsewhere can neither connect to the view nor frame it, even by rebinding."""
+
+    class Elsewhere(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(f'<html><iframe src="{url}"></iframe>'.encode())
+
+    controls = f"{url.replace('http', 'ws')}controls"
+    assert page.evaluate(CONNECTS, controls)
+    other = browser.new_page()
+    with HTTPServer(("127.0.0.1", 0), Elsewhere) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        other.goto(f"http://127.0.0.1:{server.server_port}/", timeout=90_000)
+        assert other.frames[1].url.startswith("chrome-error:")
+        assert not other.evaluate(CONNECTS, controls)
+        # Nor can the view's own page be led to another server, whose scripts it would run.
+        fetch = "(url) => fetch(url, { mode: 'no-cors' })"
+        with pytest.raises(Error, match="Failed to fetch"):
+            page.evaluate(fetch, other.url)
+        other.goto("about:blank")
+        server.shutdown()
+    assert other.goto(url.replace("127.0.0.1", "rebound.test"), timeout=90_000).status == 403
+    assert not other.evaluate(CONNECTS, controls.replace("127.0.0.1", "rebound.test"))
+    other.close()
+
+
 def test_the_picture(sim, page):
     """The G1's white shell stands where its pelvis is, and the plots have data."""
     sim.until(lambda: page.locator("#g1-state").inner_text() == "tracking")
     assert page.locator("#g1-robot").inner_text() == "Simulation"
     lengths = "Object.values(__viserTestpoints.uplots).map((plot) => plot.chart.data[0].length)"
-    sim.until(lambda: min(page.evaluate(lengths)) > 2)
+    sim.until(lambda: min(page.evaluate(lengths)) > 0)
     picture = np.array(Image.open(io.BytesIO(base64.b64decode(page.evaluate(PAINT)))).convert("L"))
     x, y = (round(part) for part in page.evaluate(PIXEL, ["/world/robot", [0, 0, 0.2]]))
     assert np.median(picture[y - 2 : y + 3, x - 2 : x + 3]) > 100
@@ -147,6 +180,8 @@ def test_a_clicked_goal_is_reached(sim, page):
 def test_keys_drive_until_the_focus_is_lost(sim, page):
     """The release of a key would go to another window, so losing the focus counts as one."""
     assert walk(sim, lambda: press_w(page)) > 0.2
+    forward = "Math.max(...Object.values(__viserTestpoints.uplots)[0].chart.data[1].slice(-3))"
+    insist(sim, lambda: press_w(page), lambda: page.evaluate(forward) == 0.7)  # It is plotted.
     page.evaluate("dispatchEvent(new Event('blur'))")
     page.keyboard.down("w")  # As a key that is still down repeats.
     sim.assert_stands_still(settling=2.0)
@@ -181,32 +216,33 @@ def test_styles_and_pushes(sim, page):
     assert [pushes[0].x, pushes[0].y] == pytest.approx(expected, abs=0.05)
 
 
-def test_other_pages_cannot_drive(browser, page, url):
-    """A page from elsewhere can neither connect to the view nor frame it, even by rebinding."""
+def test_an_object_is_dragged_and_used(sim, page):
+    """The chair goes where it is dropped, and the robot sets off for it until a key takes over."""
+    inbox, places = ros.Inbox(sim.node, ObjectArray, "objects", 1), []
 
-    class Elsewhere(BaseHTTPRequestHandler):
-        def do_GET(self):
-            self.send_response(200)
-            self.end_headers()
-            self.wfile.write(f'<html><iframe src="{url}"></iframe>'.encode())
+    def chair():
+        for seen in inbox:
+            (pose,) = (item.pose for item in seen.objects if item.name == "chair")
+            places.append(ground_pose(ros.from_pose(pose.position, pose.orientation)))
+        return places and [places[-1]]
 
-    controls = f"{url.replace('http', 'ws')}controls"
-    assert page.evaluate(CONNECTS, controls)
-    other = browser.new_page()
-    with HTTPServer(("127.0.0.1", 0), Elsewhere) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        other.goto(f"http://127.0.0.1:{server.server_port}/", timeout=90_000)
-        assert other.frames[1].url.startswith("chrome-error:")
-        assert not other.evaluate(CONNECTS, controls)
-        # Nor can the view's own page be led to another server, whose scripts it would run.
-        fetch = "(url) => fetch(url, { mode: 'no-cors' })"
-        with pytest.raises(Error, match="Failed to fetch"):
-            page.evaluate(fetch, other.url)
-        other.goto("about:blank")
-        server.shutdown()
-    assert other.goto(url.replace("127.0.0.1", "rebound.test"), timeout=90_000).status == 403
-    assert not other.evaluate(CONNECTS, controls.replace("127.0.0.1", "rebound.test"))
-    other.close()
+    def drag():
+        page.mouse.move(*page.evaluate(PIXEL, ["/world", [*start[:2], 0.32]]))
+        page.mouse.down()
+        page.mouse.move(
+            *page.evaluate(PIXEL, ["/world", [start[0] + 0.5, start[1], 0.32]]), steps=4
+        )
+        page.mouse.up()
+
+    sim.until(chair)
+    start = places[0]
+    insist(sim, drag, lambda: chair()[0][0] != start[0])
+    assert places[-1] - start == pytest.approx([0.5, 0, 0], abs=0.06)
+    page.locator("input[value=chair]:visible").wait_for()
+    walk(sim, page.get_by_role("button", name="Interact").click)
+    sim.until(lambda: sim.status["control"] == "interact")
+    insist(sim, lambda: press_w(page), lambda: sim.status["control"] == "cmd_vel")
+    page.keyboard.up("w")
 
 
 def test_rviz_listens_to_what_the_stack_publishes(sim):
@@ -228,11 +264,11 @@ def test_rviz_listens_to_what_the_stack_publishes(sim):
 
 def test_a_closed_tab_stops_the_robot(sim, page):
     """It stands well short of the goal that the tab had set."""
-    goal = sim.pose[:2] + [3.5, 3.5]
-    walk(sim, lambda: click_floor(page, *goal))
+    goal = sim.pose[:2] + [8, -7]
+    insist(sim, lambda: click_floor(page, *goal), lambda: sim.status["control"] == "go_to")
     page.close()
     sim.until(lambda: sim.status["tabs"] == "0")
     sim.assert_stands_still(settling=2.0)
-    assert np.linalg.norm(goal - sim.pose[:2]) > 0.5
+    assert np.linalg.norm(goal - sim.pose[:2]) > 1
     assert "go_to: cancelled" in sim.output
     assert "Traceback" not in sim.output

@@ -25,7 +25,7 @@ MOVES = {
 }
 DISTURBANCES = {
     "push": lambda pilot: pilot.push(np.ones(2)),
-    "move": lambda pilot: pilot.move_object("crate", np.ones(2), 0.0),
+    "move": lambda pilot: pilot.move_object("crate", np.ones(3)),
 }
 
 

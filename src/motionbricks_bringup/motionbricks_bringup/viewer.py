@@ -19,9 +19,11 @@ from g1_model import ros
 from g1_model.arrays import finite_array
 from g1_model.pose import heading
 from g1_model.robot import JOINT_NAMES
+from g1_model.ros_objects import MARKERS_TOPIC
 from motionbricks_bringup.viewer_commands import RosStack
 from motionbricks_bringup.web.telemetry import SILENCE, Box, BridgeStatus, Telemetry
 from motionbricks_bringup.web.view import View
+from motionbricks_planner.ros_command import COMMAND_TOPIC
 
 FRAME_TIME = 1 / 25  # s
 
@@ -49,8 +51,8 @@ class ViewerNode(ros.StackNode):
             (Odometry, "odom", 1, self._on_odometry),
             (JointState, "joint_states", 4, self._on_joints),
             (ReferenceMotion, ros.REFERENCE_TOPIC, 1, self._on_reference),
-            (Command, "motionbricks/command", 1, self._on_command),
-            (MarkerArray, "motionbricks/markers", 1, self._on_markers),
+            (Command, COMMAND_TOPIC, 1, self._on_command),
+            (MarkerArray, MARKERS_TOPIC, 1, self._on_markers),
             (DiagnosticArray, "/diagnostics", 10, self._on_diagnostics),
         ]
         self._inputs = [
@@ -109,16 +111,15 @@ class ViewerNode(ros.StackNode):
             if marker.action != Marker.ADD or marker.header.frame_id != self._odom_frame:
                 continue
             pose = ros.from_pose(marker.pose.position, marker.pose.orientation)
-            scale, colour = marker.scale, marker.color
-            values = [*pose[:3], heading(pose), scale.x, scale.y, scale.z]
-            x, y, z, yaw, *size, r, g, b = finite_array(
-                [*values, colour.r, colour.g, colour.b], (10,), "marker"
-            ).tolist()
-            if (marker.ns, marker.type) == ("objects", Marker.CUBE):
-                rgb = tuple(round(255 * min(max(part, 0), 1)) for part in (r, g, b))
-                boxes.append(Box(marker.text, (x, y, z), yaw, tuple(size), rgb))
-            elif marker.ns == "keyframes":
-                keyframes.append((x, y, z))
+            centre = tuple(finite_array(pose, (7,), "pose")[:3].tolist())
+            if marker.ns == "keyframes":
+                keyframes.append(centre)
+            elif (marker.ns, marker.type) == ("objects", Marker.CUBE):
+                scale, colour = marker.scale, marker.color
+                size = tuple(finite_array([scale.x, scale.y, scale.z], (3,), "scale").tolist())
+                rgba = finite_array([colour.r, colour.g, colour.b, colour.a], (4,), "color")
+                rgb = tuple(round(255 * part) for part in rgba[:3].clip(0, 1))
+                boxes.append(Box(marker.text, centre, float(heading(pose)), size, rgb, colour.a))
         self._telemetry.boxes, self._telemetry.keyframes = boxes, np.reshape(keyframes, (-1, 3))
 
     def _on_diagnostics(self, message: DiagnosticArray) -> None:

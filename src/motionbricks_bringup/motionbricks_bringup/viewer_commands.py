@@ -1,14 +1,12 @@
 """The browser view's commands, as ROS 2 messages."""
 
 import time
-from copy import deepcopy
 from functools import partial
 from typing import Any
 
-import numpy as np
 from geometry_msgs.msg import PoseStamped, Twist, Vector3
 from motionbricks_msgs.action import GoTo, Interact
-from motionbricks_msgs.msg import Object, ObjectArray
+from motionbricks_msgs.msg import Object
 from motionbricks_msgs.srv import SetStyle
 from rclpy.action import ActionClient
 from rclpy.node import Node
@@ -19,8 +17,7 @@ from std_srvs.srv import Trigger
 from g1_model import ros
 from g1_model.arrays import Array
 from g1_model.errors import InputError
-from g1_model.pose import heading
-from motionbricks_bringup.web.scene import yaw_quaternion
+from g1_model.ros_objects import INTERACT_ACTION, SIM_MOVE_TOPIC, fill_upright
 from motionbricks_bringup.web.telemetry import Telemetry
 
 ANSWER_TIME = 2.0  # s after which the bridge's silence is reported.
@@ -40,16 +37,14 @@ class RosStack:
         # It is made at the first key, so that until then the graph shows only the user's own type.
         self._cmd_vel: Publisher | None = None
         self._push = node.create_publisher(Vector3, ros.SIM_PUSH_TOPIC, 10)
-        self._move = node.create_publisher(Object, "/sim/move_object", 10)
-        self._objects = ros.Inbox(node, ObjectArray, "objects", ros.best_effort(1))
-        self._seen: dict[str, Object] = {}
+        self._move = node.create_publisher(Object, SIM_MOVE_TOPIC, 10)
         self._style = node.create_client(SetStyle, ros.STYLE_SERVICE)
         self._triggers = {
             name: node.create_client(Trigger, service) for name, service in TRIGGERS.items()
         }
         self._unanswered: dict[Future, tuple[str, float]] = {}
         self._go_to = ActionClient(node, GoTo, ros.GO_TO_ACTION)
-        self._interact = ActionClient(node, Interact, "motionbricks/interact")
+        self._interact = ActionClient(node, Interact, INTERACT_ACTION)
         self._errand: Future | None = None  # Of the goal's handle, until the goal has ended.
 
     def drive(self, velocity: Array) -> None:
@@ -61,8 +56,7 @@ class RosStack:
         """Start for x, y (m) and yaw (rad)."""
         goal = PoseStamped()
         goal.header.frame_id = self._odom_frame
-        place = goal.pose
-        ros.fill_pose(place.position, place.orientation, pose * [1, 1, 0], yaw_quaternion(pose[2]))
+        fill_upright(goal.pose, pose * [1, 1, 0], pose[2])
         self._start(self._go_to, GoTo.Goal(waypoints=[goal]), "Goal")
 
     def interact(self, name: str, release: bool) -> None:
@@ -92,18 +86,11 @@ class RosStack:
         """Change the simulated pelvis's velocity by `[2]` m/s."""
         self._push.publish(Vector3(x=float(velocity[0]), y=float(velocity[1])))
 
-    def move_object(self, name: str, shift: Array, turn: float) -> None:
-        """Move a simulated object by `[2]` m, and turn it by `turn` rad."""
-        if seen := self._objects.latest():
-            self._seen |= {item.name: item for item in seen.objects}
-        if name not in self._seen:
-            raise InputError(f"The simulator has no {name}.")
-        moved = deepcopy(self._seen[name])
-        place = moved.pose
-        pose = ros.from_pose(place.position, place.orientation)
-        rotation = yaw_quaternion(heading(pose) + turn)
-        ros.fill_pose(place.position, place.orientation, pose[:3] + np.append(shift, 0), rotation)
-        self._move.publish(moved)
+    def move_object(self, name: str, pose: Array) -> None:
+        """Put a simulated object at x, y (m) and yaw (rad)."""
+        message = Object(name=name)
+        fill_upright(message.pose, pose * [1, 1, 0], pose[2])
+        self._move.publish(message)
 
     def report_answers(self, now: float) -> None:
         """Tell the user what the bridge has answered, or that it has not."""

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from motionbricks_bringup import options, stack
 
+ROOM = Path(__file__).parents[1] / "room.yaml"
 NO_DISPLAY = """\
 There is no display here. On your own computer, forward the port in the address below, as in
   ssh -L 8029:127.0.0.1:8029 USER@THIS_HOST
@@ -33,7 +34,7 @@ def run(args: argparse.Namespace) -> int:
     from motionbricks_bringup.supervisor import supervise
 
     os.environ.update(stack.loopback_environment())
-    nodes = stack.simulation(args.tracker, args.model, not args.headless)
+    nodes = stack.simulation(args.tracker, args.model, not args.headless, objects=ROOM)
     nodes = [replace(node, essential=True) for node in nodes]
     if not args.headless and (stack.has_display() or sys.stdout.isatty()):
         print("Starting the G1. Drive it in the browser with W, A, S and D. It runs until Ctrl-C.")

@@ -45,8 +45,8 @@ class Stack(Protocol):
     def push(self, velocity: Array) -> None:
         """Change the simulated pelvis's velocity by `[2]` m/s."""
 
-    def move_object(self, name: str, shift: Array, turn: float) -> None:
-        """Move a simulated object by `[2]` m, and turn it by `turn` rad."""
+    def move_object(self, name: str, pose: Array) -> None:
+        """Put a simulated object at x, y (m) and yaw (rad)."""
 
 
 class Pilot:
@@ -127,10 +127,10 @@ class Pilot:
         self._permit_disturbing()
         self._stack.push(rotate_xy(velocity, heading(self._telemetry.qpos)))
 
-    def move_object(self, name: str, shift: Array, turn: float) -> None:
-        """Move a simulated object by `[2]` m, and turn it by `turn` rad."""
+    def move_object(self, name: str, pose: Array) -> None:
+        """Put a simulated object at x, y (m) and yaw (rad)."""
         self._permit_disturbing()
-        self._stack.move_object(name, shift, turn)
+        self._stack.move_object(name, pose)
 
     def halt(self) -> None:
         """End all that the view has commanded. A key that is held has to be pressed again."""

@@ -39,11 +39,11 @@ def box_hit(origin: Array, direction: Array, boxes: list[Box]) -> str | None:
 
 @dataclass(eq=False)
 class Drag:
-    """An object in the hand, in the scene's coordinates.
+    """An object in the hand.
 
     Attributes:
-        boxes: Its parts when it was grabbed.
-        grip: `[3]` the point that was grabbed, m.
+        boxes: Its parts when it was grabbed. The first is its body, about which it turns.
+        grip: `[3]` the point that was grabbed, m in the scene.
         screen_x: The same across the picture, 0 to 1.
         shift: `[2]` how far it has been moved, m.
         turn: And turned, rad.
@@ -99,6 +99,7 @@ class Props:
         self._drawn = boxes
         for handle, box in zip(self._handles, boxes, strict=True):
             handle.position, handle.wxyz = np.array(box.centre), yaw_quaternion(box.yaw)
+            handle.opacity = box.opacity if box.opacity < 1 else None
             handle.dimensions, handle.color = box.size, box.colour  # type: ignore[assignment]
         for name, label in self._labels.items():
             tops = [

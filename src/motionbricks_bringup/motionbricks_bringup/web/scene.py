@@ -61,15 +61,15 @@ class Scene:
 
     def __init__(self, server: viser.ViserServer) -> None:
         scene = self._scene = server.scene
-        server.initial_camera.position = (-1.3, -2.6, 1.7)
-        server.initial_camera.look_at = (0.35, 0.0, 0.5)
+        server.initial_camera.position = (-2.7, 1.9, 1.9)
+        server.initial_camera.look_at = (0.3, 0.0, 0.55)
         server.initial_camera.fov = 0.85
         # Plain lights, since an environment map and shadows are slow where WebGL has no GPU.
         scene.configure_environment_map(None)
         scene.configure_default_lights(enabled=False)
         scene.add_light_ambient("/ambient", intensity=0.9)
-        scene.add_light_directional("/sun", intensity=2.2, position=(1, -2, 3))
-        scene.add_light_directional("/fill", intensity=1.0, position=(-2, 1, 1))
+        scene.add_light_directional("/sun", intensity=2.2, position=(-1, 2, 3))
+        scene.add_light_directional("/fill", intensity=1.0, position=(2, -1, 1))
         self.centre = np.zeros(3)
         self._world = scene.add_frame("/world", show_axes=False)
         self._floor = scene.add_grid(

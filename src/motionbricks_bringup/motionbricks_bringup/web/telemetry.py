@@ -38,6 +38,7 @@ class Box:
         yaw: rad.
         size: Length, width and height, m.
         colour: Red, green and blue, 0 to 255.
+        opacity: 0 to 1. An object that has not been seen lately is faint.
     """
 
     name: str
@@ -45,6 +46,7 @@ class Box:
     yaw: float
     size: tuple[float, ...]
     colour: tuple[int, ...]
+    opacity: float = 1.0
 
 
 class Telemetry:

@@ -104,4 +104,5 @@ class View:
             self._panel.select(drag.boxes[0].name)
             if event.phase == "end":
                 drag.until = self._pilot.now + LINGER
-                self._pilot.move_object(drag.boxes[0].name, drag.shift, drag.turn)
+                body = drag.moved()[0]
+                self._pilot.move_object(body.name, np.array([*body.centre[:2], body.yaw]))
