@@ -99,17 +99,27 @@ def solve(preferred: Array, task: Task, iterations: int, guess: Array | None = N
         turn = (rotation.inv() * wanted).as_rotvec()
         gap = preferred - qpos
         gradient += _STIFFNESS * np.hstack([gap[:, :3], turn, gap[:, 7:]])
-        # A joint that presses on its limit is taken out, so that the others make up for it.
-        blocked = np.zeros_like(gradient)
-        blocked[:, 6:] = np.where(gradient[:, 6:] < 0, joints <= _LOWER, joints >= _UPPER)
-        normal += (_DAMPING + 1e3 * blocked)[..., None] * np.eye(_UNKNOWNS)
-        step = np.linalg.solve(normal, gradient[..., None])[..., 0]
+        step = _bounded_step(normal + np.diag(_DAMPING), gradient, joints)
         step /= np.maximum(1, np.abs(step).max(axis=1, keepdims=True) / _MAX_STEP)
         rotation = rotation * Rotation.from_rotvec(step[:, 3:6])
         qpos[:, :3] += step[:, :3]
         qpos[:, 3:7] = rotation.as_quat(scalar_first=True)
         np.clip(joints + step[:, 6:], _LOWER, _UPPER, out=joints)
     return qpos
+
+
+def _bounded_step(normal: Array, gradient: Array, joints: Array) -> Array:
+    """`[T, 35]` the step, with joints held at limits that they would pass; the rest make up."""
+    step = np.linalg.solve(normal, gradient[..., None])[..., 0]
+    for _ in range(2):
+        allowed = step.copy()
+        allowed[:, 6:] = step[:, 6:].clip(_LOWER - joints, _UPPER - joints)
+        hold = 1e3 * (np.abs(allowed - step) > 1e-3)
+        if not hold.any():
+            break
+        normal, gradient = normal + hold[..., None] * np.eye(_UNKNOWNS), gradient + hold * allowed
+        step = np.linalg.solve(normal, gradient[..., None])[..., 0]
+    return step
 
 
 class _Linearised:

@@ -3,7 +3,7 @@
 import importlib
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
 from ctypes.util import find_library
 from pathlib import Path
@@ -117,6 +117,7 @@ def contact_sheet(
     count: int = 12,
     view: float = 1.9,
     scenery: Scenery | None = None,
+    names: Sequence[str] = (),
 ) -> None:
     """Write one `.png` file of evenly spaced frames, each with its number.
 
@@ -127,6 +128,7 @@ def contact_sheet(
         view: The way the camera faces, rad from the robot's heading: pi/2 shows its right side
             and pi its front.
         scenery: The objects, with a pose for each of `qpos`.
+        names: A caption for each of `qpos`, in place of its number.
     """
     if Path(path).suffix.lower() != ".png":
         raise InputError(f"cannot write a contact sheet to {path}: its name must end in .png")
@@ -138,7 +140,8 @@ def contact_sheet(
     cameras = np.column_stack([poses[:, :2], heading(poses) + view])
     (width, height), columns = _TILE_SIZE, min(len(frames), _TILES_PER_ROW)
     sheet = Image.new("RGB", (width * columns, height * -(-len(frames) // columns)))
-    tiles = render(poses, cameras, list(map(str, frames)), _TILE_SIZE, scenery and scenery[frames])
+    captions = [names[frame] if names else str(frame) for frame in frames]
+    tiles = render(poses, cameras, captions, _TILE_SIZE, scenery and scenery[frames])
     for index, tile in enumerate(tiles):
         sheet.paste(tile, (index % columns * width, index // columns * height))
     with replacing(path) as partial:

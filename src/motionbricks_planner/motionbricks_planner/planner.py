@@ -131,8 +131,8 @@ class Planner:
             raise goals.NoOdometryError(
                 "a goal needs odometry, and none has come in the last 0.5 s"
             )
-        if self.objects.posing and not self.objects.interaction:
-            raise InputError(f"the robot is at {self.objects.engaged_with}; release it first")
+        if self.objects.posing or self.objects.floor:
+            raise InputError("the robot is busy with an object; wait, or release it")
         if np.abs(points[:, :2] - self._odometry[:2]).max() > goals.MAX_DISTANCE:
             raise InputError(f"a waypoint is more than {goals.MAX_DISTANCE:g} m away")
         self.stop()
@@ -203,6 +203,8 @@ class Planner:
             self._composer.move(order, seam)
         elif own_goal and not self.objects.interaction:
             self._goal = None
+        if self.objects.interaction:  # A velocity has only asked it to end.
+            self._command_time = -math.inf
         if self.objects.posing:
             self.velocity, self._composer.style = np.zeros(3), self._gait
 

@@ -1,4 +1,7 @@
-"""Moves goals and objects into the odometry frame, by way of /tf. The ROS 2 wheels have no tf2_ros."""
+"""Moves goals and objects into the odometry frame, by way of /tf.
+
+The ROS 2 wheels have no tf2_ros.
+"""
 
 import math
 from collections.abc import Iterator

@@ -14,7 +14,7 @@ from g1_model.objects import load_types
 from g1_model.objects.prop import COLOURS, MAX_OBJECTS
 from motionbricks_planner import Planner
 from motionbricks_planner.arbiter import Arbiter
-from motionbricks_planner.objects.interactor import MAX_AGE
+from motionbricks_planner.objects.scene import MAX_AGE
 from motionbricks_planner.ros_actions import ErrandServer
 from motionbricks_planner.ros_frames import Frames
 

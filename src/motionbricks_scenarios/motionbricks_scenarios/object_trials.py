@@ -1,16 +1,18 @@
 """Random trials of an interaction, judged from the simulator's state alone."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import mujoco
 import numpy as np
 from scipy.spatial.transform import Rotation
+from tqdm import tqdm
 
 from g1_model.arrays import Array
 from g1_model.kinematics import sole_points
-from g1_model.objects import Mount, ObjectType, Prop, load_types, resting
+from g1_model.objects import Mount, ObjectType, Prop, resting
+from g1_model.objects.files import shipped_types
 from g1_model.objects.prop import all_boxes
 from g1_model.pose import in_world
 from g1_model.robot import LINK_NAMES
@@ -35,41 +37,43 @@ class Sizes:
     """The objects of a trial. Each range is the least and the most, m.
 
     Attributes:
-        kind: The type's name.
         z: The height of a fixed object's centre, or of the table under a loose one.
     """
 
-    kind: str
+    kind: ObjectType
     length: tuple[float, float]
     width: tuple[float, float]
     height: tuple[float, float]
     z: tuple[float, float] | None = None
 
     @classmethod
-    def near_default(cls, kind: ObjectType) -> "Sizes":
-        """Within 10 % of a type's own size, and on the floor if it is loose."""
-        length, width, height = ((0.9 * size, 1.1 * size) for size in kind.size)
-        z = (0.9 * kind.z, 1.1 * kind.z) if kind.mount is Mount.FIXED else None
-        return cls(kind.name, length, width, height, z)
+    def around(cls, kind: ObjectType, z: float | None, spread: float) -> "Sizes":
+        """A type's own size, and `z` or its own, each give or take the share `spread`."""
+        z = kind.z if z is None and kind.mount is Mount.FIXED else z
+        length, width, height, heights = (
+            (value * (1 - spread), value * (1 + spread)) for value in (*kind.size, z or 0)
+        )
+        return cls(kind, length, width, height, heights if z else None)
 
 
+_TYPES = shipped_types()
 _BOX = (0.16, 0.32), (0.2, 0.36), (0.18, 0.3)
 SHIPPED_TRIALS = {
-    "button": Sizes("button", (0.06, 0.14), (0.06, 0.14), (0.06, 0.14), (0.7, 1.2)),
-    "box on a table": Sizes("box", *_BOX, (0.62, 0.8)),
-    "box on the floor": Sizes("box", *_BOX),
-    "chair": Sizes("chair", (0.35, 0.5), (0.4, 0.55), (0.29, 0.38)),
-    "10 cm step": Sizes("step", (0.4, 1.0), (0.7, 1.2), (0.1, 0.1)),
-    "step": Sizes("step", (0.35, 1.0), (0.7, 1.2), (0.04, 0.18)),
-    "bar": Sizes("step", (0.02, 0.1), (0.7, 1.2), (0.04, 0.16)),
+    "button": Sizes(_TYPES["button"], (0.06, 0.14), (0.06, 0.14), (0.06, 0.14), (0.7, 1.2)),
+    "box on a table": Sizes(_TYPES["box"], *_BOX, (0.62, 0.8)),
+    "box on the floor": Sizes(_TYPES["box"], *_BOX),
+    "chair": Sizes(_TYPES["chair"], (0.35, 0.5), (0.4, 0.55), (0.29, 0.38)),
+    "10 cm step": Sizes(_TYPES["step"], (0.4, 1.0), (0.7, 1.2), (0.1, 0.1)),
+    "step": Sizes(_TYPES["step"], (0.35, 1.0), (0.7, 1.2), (0.04, 0.18)),
+    "bar": Sizes(_TYPES["step"], (0.02, 0.1), (0.7, 1.2), (0.04, 0.16)),
 }
 
 
 def random_scenario(sizes: Sizes, seed: int) -> Scenario:
     """The object 1.2 to 2.2 m away, at any bearing and any yaw."""
-    rng, types = np.random.default_rng(seed), load_types()
+    rng = np.random.default_rng(seed)
     kind, size = (
-        types[sizes.kind],
+        sizes.kind,
         rng.uniform(*np.transpose([sizes.length, sizes.width, sizes.height])),
     )
     distance, (bearing, yaw) = rng.uniform(1.2, 2.2), rng.uniform(-np.pi, np.pi, 2)
@@ -77,7 +81,7 @@ def random_scenario(sizes: Sizes, seed: int) -> Scenario:
     z, props = sizes.z and rng.uniform(*sizes.z), []
     if kind.mount is Mount.LOOSE and z:
         # It stands by one of the table's edges, and not quite square to it.
-        props.append(Prop.at("table", types["table"], pose, z=z))
+        props.append(Prop.at("table", _TYPES["table"], pose, z=z))
         turn = rng.integers(4) * np.pi / 2
         depth, span = (props[0].size_from(turn) - size)[:2] / 2
         on_top = rng.uniform([0.02 - depth, 0.03 - span, -0.3], [0.1 - depth, span - 0.03, 0.3])
@@ -111,9 +115,24 @@ def trials(
     sizes: Sizes, count: int, tracker: str, model: Path | None = None, first_seed: int = 0
 ) -> Iterator[Run]:
     """So many runs. Uses that have not been validated under the tracker are tried too."""
-    for seed in range(first_seed, first_seed + count):
+    seeds = range(first_seed, first_seed + count)
+    for seed in tqdm(seeds, sizes.kind.name, unit="trial", leave=False, disable=None):
         scenario = random_scenario(sizes, seed)
         yield rollout(scenario, tracker, seed, model, unvalidated=True, until=operator())
+
+
+def summary(runs: Iterable[Run]) -> dict[str, float]:
+    """How many trials succeeded, fell and met their hard keyframes, and their worst figures."""
+    rows = [figures(run) for run in runs]
+    columns = {name: np.array([row[name] for row in rows]) for name in rows[0]}
+    return {
+        "trials": len(rows),
+        "succeeded": columns["succeeded"].sum(),
+        "fell": columns["fell"].sum(),
+        "keyframes_within_2_cm": (columns["succeeded"] & (columns["keyframe_cm"] <= 2)).sum(),
+        **{f"worst_{x}": columns[x].max() for x in ("keyframe_cm", "skate_cm_s", "intrusion_cm")},
+        "mean_seconds": columns["seconds"].mean(),
+    }
 
 
 def figures(run: Run) -> dict[str, float]:

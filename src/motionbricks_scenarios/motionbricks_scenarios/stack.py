@@ -80,7 +80,7 @@ class Stack:
             try:
                 self._errands.append(self.planner.set_goal([event.goal], now))
             except InputError as error:
-                if not self.planner.objects.posing:
+                if not self.planner.objects.posing and not self.planner.objects.floor:
                     raise
                 self._fault(now, error)
         if event.interact or event.release or event.play:

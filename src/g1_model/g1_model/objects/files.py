@@ -1,6 +1,6 @@
 """Reads object types from their YAML files. docs/objects.md describes the format."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -50,7 +50,7 @@ def load_types(folder: str | Path | None = None) -> dict[str, ObjectType]:
     """The shipped types and the user's, by name. `folder` replaces the user's data folder."""
     if folder and not Path(folder).is_dir():
         raise InputError(f"there is no object folder {folder}")
-    types = dict(_shipped())
+    types = dict(shipped_types())
     for name, path in named_documents(Path(folder or user_dir("objects"))):
         if name in types:
             raise InputError(f"{path}: there already is an object type called {name!r}")
@@ -64,7 +64,8 @@ def read_type(path: Path) -> ObjectType:
 
 
 @cache
-def _shipped() -> dict[str, ObjectType]:
+def shipped_types() -> Mapping[str, ObjectType]:
+    """The types that come with the project, by name."""
     return {name: read_type(path) for name, path in named_documents(SHIPPED_DIR)}
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from g1_model.arrays import Array
+from g1_model.arrays import Array, finite_array
 from g1_model.errors import InputError
 from g1_model.reference import Reference
 from g1_model.unitree import LowCmd, LowState
@@ -21,6 +21,8 @@ from g1_tracking_bridge.trackers.policy_file import load_policy
 
 MODEL_DIR = Path(__file__).parents[1] / "models"
 POLICY_FILE = "policy.onnx"
+# The envelope of a policy that records none.
+WALKING = Envelope(forward=1.2, backward=0.6, sideways=0.4, yaw_rate=1.2)
 _TENSORS = {"observation": OBSERVATION_SIZE, "action": DRIVEN}
 _SOURCE = f"the {POLICY_FILE} that `motionbricks train tracker` writes"
 
@@ -33,18 +35,20 @@ class Builtin(Tracker):
     """
 
     label = "built-in tracker"
-    envelope = Envelope(forward=1.2, backward=0.6, sideways=0.4, yaw_rate=1.2)
 
     def __init__(self, path: str | Path) -> None:
         path = Path(path).expanduser()
         if path.is_dir():
             path /= POLICY_FILE
         self._session = load_policy(path, "builtin", _TENSORS, _SOURCE)
-        version = self._session.get_modelmeta().custom_metadata_map.get("format_version")
+        metadata = self._session.get_modelmeta().custom_metadata_map
+        version = metadata.get("format_version")
         if version != str(FORMAT_VERSION):
             raise InputError(
                 f"{path} has format version {version}; this release runs version {FORMAT_VERSION}"
             )
+        recorded = metadata["envelope"].split() if "envelope" in metadata else WALKING
+        self.envelope = Envelope(*finite_array(recorded, (4,), f"the envelope of {path}").tolist())
         self._controller = Controller()
 
     def reset(self) -> None:

@@ -16,6 +16,7 @@ COMMANDS = {
     "play": "send a clip to the tracker, with generated transitions",
     "convert": "turn any supported motion file into ours; human motion is retargeted",
     "style": "list the styles, or make one from a clip",
+    "object": "list the object types, or preview or validate one",
     "train": "train or fine-tune a backbone on a folder of clips",
     "train tracker": "train or fine-tune the built-in tracker in MuJoCo",
     "export": "write trained weights as the graph that the planner runs",

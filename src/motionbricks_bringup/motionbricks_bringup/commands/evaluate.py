@@ -13,6 +13,7 @@ from g1_tracking_bridge import load_tracker
 from motionbricks_bringup import options
 from motionbricks_planner import Backbone
 from motionbricks_planner.backbone import MODEL_DIR
+from motionbricks_scenarios.object_trials import SHIPPED_TRIALS, summary, trials
 from motionbricks_training.data.build import prepare
 from motionbricks_training.data.corpus import load_corpus
 from motionbricks_training.evaluation import driving, report, tokens
@@ -20,7 +21,7 @@ from motionbricks_training.evaluation.windows import held_out_sets
 from motionbricks_training.tracker.validation import Trials
 from motionbricks_training.weights import load_weights
 
-_PARTS = ("inbetweening", "commands", "noisy", "goals", "physics", "tracker", "ablation")
+_PARTS = ("inbetweening", "commands", "noisy", "goals", "physics", "tracker", "objects", "ablation")
 _FULL_COUNT = 554
 
 
@@ -94,6 +95,12 @@ def _tables(args: argparse.Namespace, parts: Sequence[str]) -> Iterator[report.T
         yield "Trackers", {spec: Trials(spec, args.model, share).figures() for spec in specs}
     if "goals" in parts:
         yield "Goals", {"kinematic": driving.goal_figures(min(args.count, 200), args.model)}
+    if "objects" in parts:
+        columns = {
+            name: summary(trials(sizes, min(args.count, 100), args.tracker, args.model))
+            for name, sizes in SHIPPED_TRIALS.items()
+        }
+        yield f"Objects under {args.tracker}", columns
     if "ablation" in parts:
         prepare(args.clips, args.out, 0)
         windows = next(iter(sets.values()))

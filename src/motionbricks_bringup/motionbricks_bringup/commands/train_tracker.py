@@ -10,9 +10,10 @@ from torch.utils.tensorboard import SummaryWriter
 from tqdm import tqdm
 
 from g1_model.errors import InputError
-from g1_tracking_bridge.trackers.builtin import MODEL_DIR, POLICY_FILE
+from g1_tracking_bridge.trackers import Envelope
+from g1_tracking_bridge.trackers.builtin import MODEL_DIR, POLICY_FILE, WALKING
 from motionbricks_bringup import options
-from motionbricks_planner import Backbone
+from motionbricks_planner import Backbone, VelocityLimits
 from motionbricks_training.data.corpus import load_corpus
 from motionbricks_training.tracker.networks import Agent
 from motionbricks_training.tracker.references import References, drives, interactions, recorded
@@ -47,6 +48,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--robots", type=int, default=TrackerCfg.robots,
         help="simulated side by side; default: %(default)s",
     )  # fmt: skip
+    parser.add_argument(
+        "--envelope", type=float, nargs=4, default=WALKING,
+        metavar=("FORWARD", "BACKWARD", "SIDEWAYS", "YAW_RATE"),
+        help="the fastest commands that the policy will be given; default: a walk's",
+    )  # fmt: skip
     parser.add_argument("--seed", type=int, default=TrackerCfg.seed)
     options.add_model(parser)
 
@@ -55,6 +61,7 @@ def run(args: argparse.Namespace) -> int:
     """Record the references, train, and export."""
     if not 0 < args.minutes <= _MAX_MINUTES:
         raise InputError(f"--minutes is {args.minutes:g}; expected above 0, up to {_MAX_MINUTES}")
+    VelocityLimits(*args.envelope)  # A bad one is refused before the work, and not after.
     start = FINE_TUNING_START if args.fine_tune else 0.0
     cfg = TrackerCfg(args.samples, args.robots, args.seed, start)
     torch.manual_seed(cfg.seed)
@@ -72,7 +79,7 @@ def run(args: argparse.Namespace) -> int:
                 log.add_scalar(f"tracker/{name}", figure, samples)
 
         agent = train(agent, references, args.out, cfg, report)
-    export_policy(agent, args.out / POLICY_FILE)
+    export_policy(agent, args.out / POLICY_FILE, Envelope(*args.envelope))
     print(
         f"Wrote {args.out / POLICY_FILE}. Validate it before it drives a robot:\n"
         f"  motionbricks evaluate --parts tracker --tracker builtin:{args.out}"

@@ -55,3 +55,26 @@ class Interaction:
     marks: list[Mark] = field(default_factory=list)
     preview: list[Array] = field(default_factory=list)
     ending: InteractionError | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Moment:
+    """What the planner knows at a tick.
+
+    Attributes:
+        now: s.
+        seam: The number of the last frame that can no longer change.
+        qpos: `[36]` that frame's pose.
+        robot: `[3]` the ground pose by odometry; None if that is stale.
+    """
+
+    now: float
+    seam: int
+    qpos: Array
+    robot: Array | None
+
+    def robot_for(self, job: Interaction) -> Array:
+        """`robot`, or `InteractionError` if `job` may not walk on."""
+        if job.ending or self.robot is None:
+            raise job.ending or InteractionError(GoalState.NO_ODOMETRY)
+        return self.robot

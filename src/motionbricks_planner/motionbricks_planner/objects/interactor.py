@@ -8,50 +8,26 @@ from typing import TypeVar
 import numpy as np
 
 from g1_model.arrays import Array
-from g1_model.errors import UnknownNameError
 from g1_model.kinematics import sole_points
 from g1_model.motion import FPS
-from g1_model.objects import KeyframeSet, Prop
-from g1_model.objects.prop import all_boxes
-from g1_model.pose import seen_from, wrap_angle
+from g1_model.objects import KeyframeSet
 from g1_model.shapes import palms
 from motionbricks_planner.goal import Goal, GoalState
+from motionbricks_planner.objects.approach import approach
 from motionbricks_planner.objects.choice import choose
-from motionbricks_planner.objects.interaction import Interaction, InteractionError, Mark
+from motionbricks_planner.objects.interaction import Interaction, InteractionError, Mark, Moment
 from motionbricks_planner.objects.key_poses import TOLERANCE, KeyPose, key_pose, stance_of
 from motionbricks_planner.objects.moves import Move
-from motionbricks_planner.objects.route import CLEARANCE, route
 from motionbricks_planner.objects.scene import Scene
 from motionbricks_planner.objects.site import Site, placements, sides
 from motionbricks_planner.style import Style
 
-MAX_AGE = 3.0  # s for which an object may go unseen.
-_BLIND_RANGE = 1.2  # m of approach for which the object may be out of the camera's view.
-_MOVED = np.array([0.15, 0.15, 0.3])  # m and rad, past which the side is chosen anew.
-_LINED_UP = np.array([0.14, 0.14, 0.25])  # m and rad from the run-up.
 _LOOSE_TOLERANCES = (0.15, 0.4)  # m and rad, for a step back.
 _GRASP_FRAMES = 8  # Before and after the hands close or open.
 _MAX_GRIP_GAP = 0.3  # m between the hands and an object that is taken to be in them.
 
 _Result = TypeVar("_Result")
 _Script = Generator[Goal | Move | None, None, _Result]
-
-
-@dataclass(frozen=True, eq=False)
-class Moment:
-    """What the planner knows at a tick.
-
-    Attributes:
-        now: s.
-        seam: The number of the last frame that can no longer change.
-        qpos: `[36]` that frame's pose.
-        robot: `[3]` the ground pose by odometry; None if that is stale.
-    """
-
-    now: float
-    seam: int
-    qpos: Array
-    robot: Array | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +77,7 @@ class Interactor:
             why = f"release {engaged} first" if engaged else "there is nothing to release"
             raise InteractionError(GoalState.WRONG_STATE, why)
         if not release:
-            self._check_known(name, now)
+            self.scene.check_usable(name, now)
         self.cancel()
         if self.interaction:
             self._end(self.interaction)
@@ -135,28 +111,14 @@ class Interactor:
         job.detail, self.interaction = job.ending.detail if job.ending else "", None
         self.posing = bool(self._engagement and not self._engagement.carried)
 
-    def _check_known(self, name: str, now: float) -> None:
-        if name not in self.scene:
-            known = str(UnknownNameError("object", name, self.scene.names))
-            raise InteractionError(GoalState.UNKNOWN_OBJECT, known if self.scene.names else name)
-        if not self.scene[name].type.uses:
-            why = f"{name} is a {self.scene[name].type.name}, which has no use"
-            raise InteractionError(GoalState.UNKNOWN_OBJECT, why)
-        if (age := self.scene.age(name, now)) > MAX_AGE:
-            raise InteractionError(GoalState.STALE_OBJECT, f"{name} was last seen {age:.1f} s ago")
-
-    def _robot(self, job: Interaction) -> Array:
-        """Where the robot is, if it may go on walking."""
-        if job.ending or self._moment.robot is None:
-            raise job.ending or InteractionError(GoalState.NO_ODOMETRY)
-        return self._moment.robot
-
     def _engage(self, job: Interaction) -> _Script[None]:
         arrived: Site | None = None
         while not arrived:
-            sites = sides(self.scene[job.name], self.scene.others(job.name), self._robot(job))
-            site = yield from choose(job, sites, False, self._tracker, self._robot(job))
-            arrived = yield from self._approach(job, site, site.use.engage[0])
+            sites = sides(
+                self.scene[job.name], self.scene.others(job.name), self._moment.robot_for(job)
+            )
+            site = yield from choose(job, sites, False, self._tracker, self._moment.robot_for(job))
+            arrived = yield from approach(job, site, False, self.scene, lambda: self._moment)
         yield from self._perform(job, arrived, arrived.use.engage[1:], arrived.use.release, True)
         seen = job.name in self.scene and self.scene.age(job.name, self._moment.now) < 0.5
         if self.grasped and seen:
@@ -170,49 +132,13 @@ class Interactor:
         site, sets = self._engagement.site, self._engagement.sets
         if self._engagement.carried:
             held = replace(site.prop, size=site.size)
-            sites = placements(held, self.scene.others(job.name), self._robot(job))
-            site = yield from choose(job, sites, True, self._tracker, self._robot(job))
-            yield from self._approach(job, site, site.use.release[0])
+            sites = placements(held, self.scene.others(job.name), self._moment.robot_for(job))
+            site = yield from choose(job, sites, True, self._tracker, self._moment.robot_for(job))
+            yield from approach(job, site, True, self.scene, lambda: self._moment)
             yield from self._perform(job, site, site.use.release[1:], (), True)
         else:
             self._engagement = None
             yield from self._perform(job, site, sets, (), False)
-
-    def _approach(self, job: Interaction, site: Site, key: KeyframeSet) -> _Script[Site | None]:
-        """Walk to a first set. Return the site as it is then, or None if the object has moved."""
-        job.phase, chosen, lined_up = "approaching", site.prop.pose, False
-        goal = Goal(chosen[None])
-        while goal.state is GoalState.ACTIVE:
-            robot = self._robot(job)
-            if not self.grasped:
-                if job.distance > _BLIND_RANGE or job.name not in self.scene:
-                    self._check_known(job.name, self._moment.now)
-                site = replace(site, prop=self.scene[job.name], others=self.scene.others(job.name))
-            poses = site.approach(key)
-            if poses is None or (_gap(chosen, site.prop.pose) > _MOVED).any():
-                if self.grasped:
-                    raise InteractionError(GoalState.OUT_OF_REACH, "there is no room to stand")
-                return None
-            run_up, stand = poses
-            between = run_up + (stand - run_up) * np.linspace(0, 1, 4)[:, None]
-            if not lined_up and (_gap(between, robot) < _LINED_UP).all(axis=1).any():
-                lined_up, goal = True, Goal(stand[None])
-            goal.waypoints = stand[None] if lined_up else self._way(job, site, robot, run_up)
-            goal.index = 0
-            yield goal
-            job.distance = goal.distance + np.linalg.norm(goal.waypoints[-1, :2] - stand[:2])
-        if goal.state is not GoalState.REACHED:
-            raise job.ending or InteractionError(goal.state)
-        job.distance = 0.0
-        return site
-
-    def _way(self, job: Interaction, site: Site, robot: Array, end: Array) -> Array:
-        props: list[Prop] = self.scene.others(self.grasped)
-        clearance = CLEARANCE + bool(self.grasped) * site.size[0] / 2
-        points = route(robot[:2], end[:2], all_boxes(props), clearance)
-        if points is None:
-            raise InteractionError(GoalState.OUT_OF_REACH, f"the way to {job.name} is blocked")
-        return np.column_stack([points, np.full(len(points), end[2])])
 
     def _perform(
         self,
@@ -222,7 +148,7 @@ class Interactor:
         release: Sequence[KeyframeSet],
         reversible: bool,
     ) -> _Script[None]:
-        """Go through `sets`. To end early, go back while it is `reversible`, or else on to a walk."""
+        """Go through `sets`. To end early: back while `reversible`, or else on to a walk."""
         way_back: list[Move] = []
         pose: KeyPose | None = None
         left = deque(sets)
@@ -302,10 +228,3 @@ class Interactor:
         lowest = float(sole_points(qpos[None])[..., 2].min())
         self.floor = lowest if lowest > 0.01 else 0.0
         self.carrying = Style.holding(qpos, self.floor) if self.grasped else None
-
-
-def _gap(first: Array, second: Array) -> Array:
-    """`[..., 3]` how far apart ground poses are: along and across the first (m), and in yaw."""
-    gap = seen_from(first, second + np.zeros_like(first))
-    gap[..., 2] = wrap_angle(gap[..., 2])
-    return np.abs(gap)

@@ -15,7 +15,7 @@ from g1_model.shapes import FINGERTIP, PALM, link_points
 from motionbricks_planner.objects.site import Site
 
 TOLERANCE = 0.015  # m that a hard keyframe may be missed by.
-_ITERATIONS = 12
+_ITERATIONS, _ROUNDS = 10, 4
 _BALANCE_POINT = np.array([0.03, 0.0])  # m from the ankles.
 # Hands that hold an object point forward and a little down, which keeps it upright.
 _HOLDING = Rotation.from_rotvec([0, 0.4, 0])
@@ -123,10 +123,19 @@ def key_pose(site: Site, key: KeyframeSet, start: Array, holding: bool) -> KeyPo
     solid = np.vstack([boxes, body])
     # Limbs first pass through things, or they would be caught on the wrong side.
     qpos = whole_body.solve(preferred, task(points[None], fixed, balance, solid[:0]), _ITERATIONS)
-    qpos = whole_body.solve(preferred, task(points[None], fixed, balance, solid), _ITERATIONS, qpos)
+    wanted = task(points[None], fixed, balance, solid)
+    for _ in range(_ROUNDS):
+        qpos = whole_body.solve(preferred, wanted, _ITERATIONS, qpos)
+        if (miss := _miss(qpos, wanted)) < TOLERANCE / 3:
+            break
+    return KeyPose(qpos[0], fixed, boxes, targets, miss)
 
-    misses = np.linalg.norm(anchors(qpos)[0] - points, axis=1)
-    misses[_AXES] /= 3
-    off = 0 if balance is None else np.linalg.norm(whole_body.centre_of_mass(qpos)[:, :2] - balance)
-    miss = max(misses[fixed].max(), off / 2, whole_body.intrusion(qpos, solid)[0])
-    return KeyPose(qpos[0], fixed, boxes, targets, float(miss))
+
+def _miss(qpos: Array, wanted: whole_body.Task) -> float:
+    """How far a pose `[1, 36]` is from doing its task, m. Hands' axes and balance count less."""
+    reached = link_points(link_transforms(qpos), wanted.links, wanted.points)
+    misses = np.linalg.norm(reached - wanted.targets, axis=2)[0]
+    misses *= np.sqrt(wanted.weights[:, 0]).clip(max=1)
+    centre = whole_body.centre_of_mass(qpos)[:, :2]
+    off = 0 if wanted.balance is None else np.linalg.norm(centre - wanted.balance)
+    return float(max(misses.max(), off / 3, whole_body.intrusion(qpos, wanted.boxes)[0]))

@@ -6,10 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from g1_model.errors import UnknownNameError
 from g1_model.objects import Prop
 from g1_model.objects.prop import MAX_OBJECTS
 from g1_model.pose import wrap_angle
+from motionbricks_planner.goal import GoalState
+from motionbricks_planner.objects.interaction import InteractionError
 
+MAX_AGE = 3.0  # s for which an object may go unseen.
 _SAMPLES = 15
 _WINDOW = 1.5  # s before an object's last sighting, over which its pose is filtered.
 _MOVED = 0.08  # m or rad. Three sightings this far off are a move, and not noise.
@@ -55,6 +59,17 @@ class Scene:
     def age(self, name: str, now: float) -> float:
         """Seconds since an object was last seen."""
         return abs(now - self._sightings[name][-1][0])
+
+    def check_usable(self, name: str, now: float) -> None:
+        """Raise `InteractionError` unless the object is known, has a use and is still seen."""
+        if name not in self:
+            known = str(UnknownNameError("object", name, self.names))
+            raise InteractionError(GoalState.UNKNOWN_OBJECT, known if self.names else name)
+        if not self[name].type.uses:
+            why = f"{name} is a {self[name].type.name}, which has no use"
+            raise InteractionError(GoalState.UNKNOWN_OBJECT, why)
+        if (age := self.age(name, now)) > MAX_AGE:
+            raise InteractionError(GoalState.STALE_OBJECT, f"{name} was last seen {age:.1f} s ago")
 
     def others(self, name: str) -> list[Prop]:
         """Every object but one."""

@@ -8,7 +8,7 @@ import numpy as np
 from g1_model.arrays import Array
 from g1_model.kinematics import leg_transforms, pelvis_transforms, transform_points
 from g1_model.pose import heading, rotate_xy, wrap_angle
-from g1_model.robot import SOLE_POINTS
+from g1_model.robot import SOLE_POINTS, SPEED_LIMITS
 from g1_tracking_bridge.trackers.builtin_cues import CUE, DRIVEN, foot_features, levelled
 from g1_tracking_bridge.trackers.builtin_io import MAX_POSITION_ERROR
 
@@ -18,6 +18,8 @@ _CLOSING_GAIN = 0.2  # For each m/s at which a position error shrinks.
 _JERK_COST = 0.12  # For the mean squared change of the action.
 _STRAIN_COST = 0.002  # For each (N m)^2 with which standing legs work against each other.
 _HIPS = np.array([[1, 2], [7, 8]])  # Roll and yaw, left and right.
+_SAFE_SPEEDS = 0.7 * SPEED_LIMITS[:DRIVEN]  # The bridge trips at the limits.
+_OVERSPEED_COST = 0.08  # For each rad/s.
 _PLANTED = 0.005  # m under a heel or a toe
 
 
@@ -31,6 +33,7 @@ class Errors:
         heading: `[N, 1]` rad.
         spin: `[N, 3]` rad/s.
         joints: `[N, 15]` rad.
+        overspeed: `[N, 15]` rad/s beyond the share of their limits that is safe.
         feet: `[N, 4]` m, as in a cue, like `lifts`.
         lifts: `[N, 4]` m.
         footholds: `[N, 4, 2]` where the robots' heels and toes are in the world, m.
@@ -41,6 +44,7 @@ class Errors:
     heading: Array
     spin: Array
     joints: Array
+    overspeed: Array
     feet: Array
     lifts: Array
     footholds: Array
@@ -58,6 +62,7 @@ class Errors:
             heading=wrap_angle(yaw - heading(wanted))[:, None],
             spin=qvel[:, 3:6] - cues[:, CUE["spin"]],
             joints=qpos[:, 7 : 7 + DRIVEN] - wanted[:, 7 : 7 + DRIVEN],
+            overspeed=(np.abs(qvel[:, 6 : 6 + DRIVEN]) - _SAFE_SPEEDS).clip(min=0),
             feet=feet - cues[:, CUE["feet"]],
             lifts=lifts - cues[:, CUE["lifts"]] - cues[:, CUE["floor"]],
             footholds=qpos[:, None, :2] + rotate_xy(ends, yaw[:, None]),
@@ -125,6 +130,7 @@ def reward(
         + _CLOSING_GAIN * closing.clip(-1, 0.3)
         - _SPEED_COST * np.sqrt(_squared(velocity)).clip(max=1.5)
         - _STRAIN_COST * _squared(strain).clip(max=200)
+        - _OVERSPEED_COST * errors.overspeed.sum(axis=1).clip(max=10)
         - _JERK_COST * _squared(actions[:, 0] - actions[:, 1]) / DRIVEN
     )
 

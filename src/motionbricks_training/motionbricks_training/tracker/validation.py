@@ -11,6 +11,7 @@ import numpy as np
 from tqdm import tqdm
 
 from g1_model.kinematics import sole_points
+from g1_model.objects import Prop, load_types
 from g1_model.pose import ground_pose, wrap_angle
 from g1_model.robot import JOINT_NAMES
 from g1_model.unitree import LowState
@@ -49,13 +50,15 @@ class Trials:
 
     def figures(self) -> Figures:
         """Run every trial."""
-        trials = [self.tracking, self.speeds, self.jogging, self.standing]
+        trials = [self.tracking, self.speeds, self.jogging, self.standing, self.held_back]
         trials += [self.late, self.styles, self.goals, self.pushed]
         return {name: x for trial in tqdm(trials, self.tracker) for name, x in trial().items()}
 
     def tracking(self) -> Figures:
-        """Two minutes of random joystick with no delay. Equal envelopes get the same reference."""
-        run = self._run(random_joystick(120 * self.share, seed=1))
+        """Two minutes of random joystick with no delay. Every tracker gets the same reference."""
+        run = rollout(
+            random_joystick(120 * self.share, seed=1), self.tracker, 0, self.model, leash=False
+        )
         velocity, joints = tracking_error(run)
         return {"tracking_falls": run.fell, "tracking_m_s": velocity, "tracking_rad": joints}
 
@@ -111,6 +114,14 @@ class Trials:
             "standing_foot_creep_cm": 100 * np.linalg.norm(soles - soles[0], axis=-1).max(),
             "standing_ankle_n_m": np.sqrt(np.mean(np.square(torques), axis=0)).max(),
         }
+
+    def held_back(self) -> Figures:
+        """Walk into a wall for 5 s, and stop. The reference must stay with the robot."""
+        wall = Prop.at("wall", load_types()["table"], (1.5, 0, 0), (1, 4, 0.9))
+        events = Event(0.5, (0.4, 0, 0)), Event(8, (0, 0, 0))
+        run = self._run(Scenario(11, events, delay=DELAY, objects=(wall,)))
+        lead = np.linalg.norm((run.reference - run.qpos)[:, :2], axis=1).max()
+        return {"held_back_falls": run.fell, "held_back_lead_m": lead}
 
     def late(self) -> Figures:
         """Ten minutes of random joystick with 40 ms of delay."""

@@ -9,6 +9,8 @@ from onnx import helper, numpy_helper
 
 from g1_model.errors import InputError
 from g1_model.files import read_arrays, replacing, write_arrays
+from g1_tracking_bridge.trackers import Envelope
+from g1_tracking_bridge.trackers.builtin import WALKING
 from g1_tracking_bridge.trackers.builtin_cues import DRIVEN
 from g1_tracking_bridge.trackers.builtin_io import FORMAT_VERSION, OBSERVATION_SIZE
 from motionbricks_training.tracker.networks import MAX_INPUT, Agent
@@ -33,8 +35,8 @@ def load_agent(path: Path) -> tuple[Agent, int]:
     return agent, samples
 
 
-def export_policy(agent: Agent, path: Path) -> None:
-    """Write the actor for the `builtin` tracker, with the normalisation inside."""
+def export_policy(agent: Agent, path: Path, envelope: Envelope = WALKING) -> None:
+    """Write the actor for the `builtin` tracker, with its normalisation and envelope inside."""
     constants = {
         "mean": agent.mean[:OBSERVATION_SIZE],
         "spread": agent.spread[:OBSERVATION_SIZE],
@@ -70,6 +72,7 @@ def export_policy(agent: Agent, path: Path) -> None:
         ],
     )
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
-    helper.set_model_props(model, {"format_version": str(FORMAT_VERSION)})
+    metadata = {"format_version": str(FORMAT_VERSION), "envelope": " ".join(map(str, envelope))}
+    helper.set_model_props(model, metadata)
     with replacing(path) as partial:
         partial.write_bytes(model.SerializeToString())

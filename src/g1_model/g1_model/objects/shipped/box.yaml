@@ -36,7 +36,7 @@ uses:
   - fits: {middle: [0.09, 0.7], length: *length, width: *width}
     sides: 4
     engage:
-      - &walk_up {name: walk up, stand: [back - 0.28, 0, 0]}
+      - &walk_up {name: walk up, stand: [back - 0.27, 0, 0]}
       - name: crouch
         posture: &bent {height: 0.6, pitch: 0.8}
         grip: [0, 0, middle + 0.15]
