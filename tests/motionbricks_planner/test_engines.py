@@ -2,14 +2,13 @@
 
 import subprocess
 import sys
-from importlib.util import find_spec
 
 import numpy as np
 import pytest
 
 from g1_model.errors import InputError
 from motionbricks_planner.backbone import MODEL_DIR
-from motionbricks_planner.engines import EngineError, load_engine
+from motionbricks_planner.engines import EngineError, load_engine, wants_tensorrt
 from motionbricks_planner.engines.cache import cache_dir, checked_engine
 from motionbricks_planner.engines.self_check import DisagreementError, check, sample_inputs
 
@@ -266,7 +265,7 @@ def test_the_shipped_graph_suits_tensorrt_10_3(gpu_graph):
         assert all(size.dim_value > 0 for size in value.type.tensor_type.shape.dim), value.name
 
 
-@pytest.mark.skipif(not find_spec("tensorrt"), reason="needs TensorRT and a GPU")
+@pytest.mark.skipif(not wants_tensorrt("auto"), reason="needs TensorRT and a GPU")
 def test_tensorrt_on_this_machine(gpu_graph, reference, samples, capsys):
     """The shipped graph builds, agrees, replays as a CUDA graph and comes back from the cache."""
     built = load_engine(gpu_graph, "tensorrt")

@@ -19,7 +19,9 @@ _log = logging.getLogger(__name__)
 
 def wants_tensorrt(name: str) -> bool:
     """Whether the engine called `name` means TensorRT on this machine."""
-    return name == "tensorrt" or (name == "auto" and find_spec("tensorrt") is not None)
+    # A folder of type stubs has that name too, but no origin.
+    installed = getattr(find_spec("tensorrt"), "origin", None) is not None
+    return name == "tensorrt" or (name == "auto" and installed)
 
 
 def load_engine(path: Path, name: str = "auto") -> Engine:
