@@ -1,18 +1,14 @@
 """Writes the backbone as one fixed-shape ONNX graph, and checks it against torch."""
 
 import io
-import logging
-import re
 import warnings
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import onnx
 import onnxruntime
 import torch
 from onnx import numpy_helper
-from onnxruntime.quantization import quantize_dynamic
 
 from g1_model import layout
 from g1_model.arrays import Array
@@ -85,23 +81,6 @@ def export(net: BackboneNet, path: Path, passes: int = DEFAULT_PASSES, batch: in
     with replacing(path) as partial:
         partial.write_bytes(content)
     return float(max(differences))
-
-
-def quantise(model: onnx.ModelProto) -> onnx.ModelProto:
-    """The graph with its transformers' matrix products in INT8, which only CPUs run."""
-    layers = [
-        node.name
-        for node in model.graph.node
-        if re.search(r"blocks.*/(qkv|mix|expand|contract)", node.name)
-    ]
-    with TemporaryDirectory() as folder:
-        path = Path(folder, "int8.onnx")
-        logging.disable(logging.WARNING)  # It advises shape inference, which the export has done.
-        try:
-            quantize_dynamic(model, path, ["MatMul"], per_channel=True, nodes_to_quantize=layers)
-        finally:
-            logging.disable(logging.NOTSET)
-        return onnx.load(path)
 
 
 def _halve_storage(model: onnx.ModelProto) -> None:

@@ -1,7 +1,7 @@
-"""The speed figures of docs/benchmarks.md. Everything is timed by the wall clock, in one run."""
+"""Planning and control on the CPU, in one process, beside the released-size baseline."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -11,61 +11,70 @@ import numpy as np
 import onnx
 
 from g1_model.kinematics import standing_pose
+from g1_model.layout import MAX_FRAMES
 from g1_sim import Simulator
 from g1_tracking_bridge import PERIOD, Bridge, load_tracker
+from motionbricks_bringup.bench.figures import Figure, milliseconds
 from motionbricks_planner import Backbone, Planner
+from motionbricks_planner.backbone import MODEL_DIR
+from motionbricks_planner.engines.base import PRECISION_KEY
 from motionbricks_planner.engines.onnx_runtime import OnnxRuntimeEngine
-from motionbricks_training.export import quantise, sample_request, to_onnx
+from motionbricks_planner.engines.precision import reduce_precision
+from motionbricks_training.export import sample_request, to_onnx
 from motionbricks_training.networks.backbone import BackboneNet
 from motionbricks_training.networks.config import RELEASED_SIZE
+from motionbricks_training.weights import load_weights
 
 _ROUNDS = 10  # The figures take turns, so that a busy spell on the machine hits them alike.
-_Timings = Iterator[float]  # Seconds, without end.
+_BATCH, _BATCH_THREADS = 16, 2
+_Timings = Iterator[float]  # Milliseconds, without end.
 
 
-def measure(model: Path | None, tracker: str, samples: int) -> dict[str, dict[str, object]]:
-    """Each figure's `p50` and `p99` in ms, and what it ran on."""
+def single_plans(model: Path | None, tracker: str, samples: int) -> dict[str, Figure]:
+    """One plan, or one control tick, at a time on one thread."""
     backbone, bridge = Backbone.load(model), Bridge(load_tracker(tracker))
     baseline, full_size = _released_size()
-    engine = backbone.engine.name
+    engine = f"{backbone.engine.name} {backbone.engine.metadata[PRECISION_KEY].upper()}"
     sources = {
         "baseline_ms": (baseline, 1, "183 M parameters, random weights, onnxruntime FP32"),
-        "full_size_ms": (full_size, 1, "the same with INT8 matrix products"),
+        "full_size_ms": (full_size, 1, "the same after `motionbricks optimise`"),
         "replan_ms": (_replans(backbone), 10, engine),
         "inbetween_ms": (_inbetweens(backbone), 10, engine),
         "tracker_tick_ms": (_ticks(bridge, backbone), 20, bridge.tracker.label),
     }
-    seconds: dict[str, list[float]] = {name: [] for name in sources}
+    times: dict[str, list[float]] = {name: [] for name in sources}
     for _ in range(_ROUNDS):
         for name, (timings, more, _on) in sources.items():
-            seconds[name] += [next(timings) for _ in range(1 + more * samples // _ROUNDS)][1:]
-    return {
-        name: {
-            "p50": round(1e3 * float(np.percentile(seconds[name], 50)), 3),
-            "p99": round(1e3 * float(np.percentile(seconds[name], 99)), 3),
-            "samples": len(seconds[name]),
-            "on": on,
-        }
-        for name, (_, _, on) in sources.items()
-    }
+            times[name] += [next(timings) for _ in range(1 + more * samples // _ROUNDS)][1:]
+    return {name: Figure.of(times[name], on) for name, (_, _, on) in sources.items()}
 
 
-def _timed(work: Callable[[], object]) -> float:
-    started = time.perf_counter()
-    work()
-    return time.perf_counter() - started
+def batches(samples: int) -> dict[str, Figure]:
+    """The frames a second that the shipped networks generate, without the clean-up."""
+    net = load_weights(MODEL_DIR)
+    graph, request = to_onnx(net, 1, _BATCH), sample_request(net, 1, _BATCH, 0)
+    request["allowed"][:, :-1] = 0  # So that every frame counts.
+    reduce_precision(graph, "int8")
+    run = partial(_engine(graph, _BATCH_THREADS).run, request)
+    times = np.array([milliseconds(run) for _ in range(samples + 1)][1:])
+    on = f"the shipped model, INT8, {_BATCH} plans at a time on {_BATCH_THREADS} threads"
+    return {"batched_fps": Figure.of(1e3 * _BATCH * MAX_FRAMES / times, on, more_is_better=True)}
+
+
+def _engine(graph: onnx.ModelProto, threads: int = 1) -> OnnxRuntimeEngine:
+    with TemporaryDirectory() as folder:
+        onnx.save(graph, path := Path(folder, "graph.onnx"))
+        return OnnxRuntimeEngine(path, threads)
 
 
 def _released_size() -> list[_Timings]:
     """The released-size networks in FP32, and on our fastest CPU path."""
     net = BackboneNet(RELEASED_SIZE)
     request, graph = sample_request(net, 1, 1, 0), to_onnx(net, 1)
-    with TemporaryDirectory() as folder:
-        paths = Path(folder, "fp32.onnx"), Path(folder, "int8.onnx")
-        onnx.save(graph, paths[0])
-        onnx.save(quantise(graph), paths[1])
-        runs = [partial(OnnxRuntimeEngine(path).run, request) for path in paths]
-    return [iter(partial(_timed, run), None) for run in runs]
+    baseline = _engine(graph)
+    reduce_precision(graph, "int8")
+    runs = [partial(engine.run, request) for engine in (baseline, _engine(graph))]
+    return [iter(partial(milliseconds, run), None) for run in runs]
 
 
 def _replans(backbone: Backbone) -> _Timings:
@@ -78,14 +87,16 @@ def _replans(backbone: Backbone) -> _Timings:
 
     for tick in count():
         stick += 0.03 * ([0.5, 0, 0] - stick) + rng.choice([-1, 1], 3) * [0.12, 0.05, 0.15]
-        yield _timed(partial(replan, tick / 10))
+        yield milliseconds(partial(replan, tick / 10))
 
 
 def _inbetweens(backbone: Backbone) -> _Timings:
     rng, context = np.random.default_rng(0), np.tile(standing_pose(), (4, 1))
     for seed in count():
         target = np.tile(standing_pose(rng.uniform(-0.7, 0.7, 3)), (4, 1))
-        yield _timed(partial(backbone.inbetween, context, target, int(rng.integers(36, 65)), seed))
+        yield milliseconds(
+            partial(backbone.inbetween, context, target, int(rng.integers(36, 65)), seed)
+        )
 
 
 def _ticks(bridge: Bridge, backbone: Backbone) -> _Timings:
@@ -96,7 +107,7 @@ def _ticks(bridge: Bridge, backbone: Backbone) -> _Timings:
         bridge.observe_odometry(simulator.odometry, now)
         started = time.perf_counter()
         low_cmd = bridge.tick(low_state, now)
-        yield time.perf_counter() - started
+        yield 1e3 * (time.perf_counter() - started)
         if low_cmd:
             simulator.command(low_cmd)
             simulator.step(PERIOD)
