@@ -11,7 +11,10 @@ import pytest
 
 from g1_model.errors import InputError, MotionBricksError
 from g1_model.kinematics import standing_pose
+from g1_model.objects.layouts import parse_props
 from motionbricks_bringup.cli import main
+from motionbricks_planner import GoalState
+from motionbricks_planner.objects import Interaction
 from motionbricks_scenarios import Event, Expectations, Run, Scenario
 from motionbricks_scenarios.checks import judge
 from motionbricks_scenarios.suite import find_scenarios, run_suite
@@ -79,6 +82,16 @@ def test_every_goal_is_judged_when_it_ends(run):
     assert len(failures(run, (first, last), goal_reached=False)) == 2
     assert "0.040 m" in failures(run, (first, last), goal_error=0.03)[0]
     assert "of 0 s" in failures(run, (Event(0, goal=(2, 0, 0.3)), last), goal_reached=True)[0]
+
+
+def test_an_unfinished_interaction_is_not_done(run):
+    chair = parse_props({"seat": {"type": "chair", "pose": [2, 0, 0]}})
+    expect = Expectations(interactions_done=True)
+    scenario = Scenario(8, (Event(0, interact="seat"),), objects=chair, expect=expect)
+    for state in (GoalState.ACTIVE, GoalState.REACHED):
+        check = judge(scenario, replace(run, interactions=(Interaction("seat", state),)))[-1]
+        assert check.passed == (state is GoalState.REACHED)
+    assert "no interaction" in failures(run, interactions_done=True)[0]
 
 
 def test_what_cannot_be_measured_does_not_pass(run):

@@ -31,8 +31,15 @@ _ROOT = "rosbag2_bagfile_information"
 _VERSION = 8  # Of rosbag2's metadata. Humble cannot read the QoS of version 9.
 _FOR_EVER = QosTime(9223372036, 854775807)
 _LATCHED = Qos(
-    *(QosHistory.KEEP_LAST, 10, QosReliability.RELIABLE, QosDurability.TRANSIENT_LOCAL),
-    *(_FOR_EVER, _FOR_EVER, QosLiveliness.AUTOMATIC, _FOR_EVER, False),
+    history=QosHistory.KEEP_LAST,
+    depth=10,
+    reliability=QosReliability.RELIABLE,
+    durability=QosDurability.TRANSIENT_LOCAL,
+    deadline=_FOR_EVER,
+    lifespan=_FOR_EVER,
+    liveliness=QosLiveliness.AUTOMATIC,
+    liveliness_lease_duration=_FOR_EVER,
+    avoid_ros_namespace_conventions=False,
 )
 
 

@@ -42,6 +42,7 @@ TOPICS = {
     ros.SIM_COMMAND_TOPIC: "unitree_hg/msg/LowCmd",
     ros.SIM_PUSH_TOPIC: "geometry_msgs/msg/Vector3",
 }
+_TYPES = get_typestore(Stores.EMPTY)
 _LATCHED = (CLIP_TOPIC, ros.STATE_TOPIC, "/tf_static")
 # Under their own names, `ros2 bag play` would send these straight to a robot's motors.
 _RENAMED = {name: f"/recorded{name}" for name in (ros.LOW_STATE_TOPIC, ros.LOW_CMD_TOPIC)}
@@ -58,7 +59,6 @@ class RecorderNode(ros.StackNode):
     def __init__(self, bag: BagWriter, more: list[str], duration: float) -> None:
         super().__init__("recorder")
         self._bag, self._duration = bag, duration
-        self._types = get_typestore(Stores.EMPTY)
         self._inboxes: dict[Topic, ros.Inbox] = {}
         for name, kind in TOPICS.items():
             self._subscribe(name, kind, name in _LATCHED)
@@ -66,7 +66,7 @@ class RecorderNode(ros.StackNode):
             *map(self.resolve_topic_name, [*TOPICS, CMD_VEL])
         }
         self._cmd_vel = VelocityInbox(self)
-        self._twists = self._describe(self.resolve_topic_name(CMD_VEL), "geometry_msgs/msg/Twist")
+        self._twists = describe(self.resolve_topic_name(CMD_VEL), "geometry_msgs/msg/Twist")
         self._waiting: list[Message] = []
         # The disk is slow at times, and the queues must be emptied meanwhile.
         self._disk = ThreadPoolExecutor(1)
@@ -85,6 +85,7 @@ class RecorderNode(ros.StackNode):
                 self._take()
                 executor.spin_once(timeout_sec=0)
         finally:
+            self._disk.shutdown()
             self._writing.result()
             self._bag.flush(self._waiting)
             self._bag.close()
@@ -118,26 +119,29 @@ class RecorderNode(ros.StackNode):
         qos: QoSProfile = ros.LATCHED if latched else ros.best_effort(QUEUE)
         package, _, message = kind.split("/")
         message_class = getattr(import_module(f"{package}.msg"), message)
-        topic = self._describe(_RENAMED.get(name) or self.resolve_topic_name(name), kind, latched)
+        topic = describe(_RENAMED.get(name) or self.resolve_topic_name(name), kind, latched)
         self._inboxes[topic] = ros.Inbox(self, message_class, name, qos, raw=True)
 
-    def _describe(self, name: str, kind: str, latched: bool = False) -> Topic:
-        self._learn(kind)
-        definition, _ = self._types.generate_msgdef(kind, ros_version=2)
-        return Topic(name, kind, definition, self._types.hash_rihs01(kind), latched)
 
-    def _learn(self, kind: str) -> None:
-        """Read a type, and those inside it, from the installed .msg files."""
-        if kind not in self._types.fielddefs:
-            package, _, file = kind.partition("/")
-            # The prefix is above the Python package. The ROS 2 wheels set no AMENT_PREFIX_PATH.
-            prefixes = Path(str(import_module(package).__file__)).parents
-            paths = [prefix / "share" / package / f"{file}.msg" for prefix in prefixes]
-            path = next(filter(Path.exists, paths), paths[0])
-            types = get_types_from_msg(path.read_text("utf-8"), kind)
-            self._types.register(types)
-            for _, (_, detail) in types[kind][1]:
-                # A nested type's name, alone or as an array's element.
-                inner = detail[0][1] if isinstance(detail[0], tuple) else detail
-                if isinstance(inner, str):
-                    self._learn(inner)
+def describe(name: str, kind: str, latched: bool = False) -> Topic:
+    """A topic of an installed message type, such as std_msgs/msg/String."""
+    _learn(kind)
+    definition, _ = _TYPES.generate_msgdef(kind, ros_version=2)
+    return Topic(name, kind, definition, _TYPES.hash_rihs01(kind), latched)
+
+
+def _learn(kind: str) -> None:
+    """Read a type, and those inside it, from the installed .msg files."""
+    if kind not in _TYPES.fielddefs:
+        package, _, file = kind.partition("/")
+        # The prefix is above the Python package. The ROS 2 wheels set no AMENT_PREFIX_PATH.
+        prefixes = Path(str(import_module(package).__file__)).parents
+        paths = [prefix / "share" / package / f"{file}.msg" for prefix in prefixes]
+        path = next(filter(Path.exists, paths), paths[0])
+        types = get_types_from_msg(path.read_text("utf-8"), kind)
+        _TYPES.register(types)
+        for _, (_, detail) in types[kind][1]:
+            # A nested type's name, alone or as an array's element.
+            inner = detail[0][1] if isinstance(detail[0], tuple) else detail
+            if isinstance(inner, str):
+                _learn(inner)

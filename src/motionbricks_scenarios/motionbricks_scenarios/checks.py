@@ -7,6 +7,7 @@ import numpy as np
 
 from g1_model.kinematics import link_positions
 from g1_model.pose import ground_pose, wrap_angle
+from motionbricks_planner import GoalState
 from motionbricks_scenarios import scores
 from motionbricks_scenarios.expectations import Expectations
 from motionbricks_scenarios.run import Run
@@ -41,6 +42,7 @@ def judge(scenario: Scenario, run: Run) -> list[Check]:
     return [
         *_safety(expect, run),
         *_goals(scenario, run),
+        *_interactions(scenario, run),
         *_velocities(expect, run),
         *_tracking(expect, run),
         *_ending(expect, run),
@@ -87,6 +89,19 @@ def _goals(scenario: Scenario, run: Run) -> Iterator[Check]:
             found = f"{distance:.3f} m and {turn:.3f} rad at {end:g} s"
             met = bool(distance <= near and turn <= facing)
             yield Check(name, expected, found, met == wanted, end)
+
+
+def _interactions(scenario: Scenario, run: Run) -> Iterator[Check]:
+    if (wanted := scenario.expect.interactions_done) is not None:
+        name, expected = "interactions_done", "all" if wanted else "not all"
+        asked = sum(bool(event.interact or event.release) for event in scenario.events)
+        done = sum(interaction.state is GoalState.REACHED for interaction in run.interactions)
+        if asked:
+            yield Check(
+                name, expected, f"{done} of {asked}", (done == asked) == wanted, run.duration
+            )
+        else:
+            yield _unmeasured(name, expected, "the scenario has no interaction", run)
 
 
 def _velocities(expect: Expectations, run: Run) -> Iterator[Check]:

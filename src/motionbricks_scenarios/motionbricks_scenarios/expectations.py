@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 from g1_model.documents import brief, checked_fields, checked_number
 from g1_model.errors import InputError
 
-_FLAGS = ("fall", "goal_reached", "stands_still")
+_FLAGS = ("fall", "goal_reached", "interactions_done", "stands_still")
 _RANGES = ("distance", "end_height")
 _LARGEST = 1e5
 
@@ -19,6 +19,7 @@ class Expectations:
         faults: How many `Run.faults` there may be. They are not counted where a fall is expected.
         goal_reached: Whether every goal is met when it is replaced, or at the end.
         goal_error: What counts as met, m; `goal_yaw_error` in rad. Either implies `goal_reached`.
+        interactions_done: Whether every `interact` and `release` has succeeded by the end.
         velocity_error: Under the worst steady command, m/s; `yaw_rate_error` in rad/s.
         response_time: To the slowest step in the command, s.
         tracking_error: The pelvis's mean, m/s; `joint_error` is the joints', rad.
@@ -32,6 +33,7 @@ class Expectations:
     goal_reached: bool | None = None
     goal_error: float | None = None
     goal_yaw_error: float | None = None
+    interactions_done: bool | None = None
     velocity_error: float | None = None
     yaw_rate_error: float | None = None
     response_time: float | None = None

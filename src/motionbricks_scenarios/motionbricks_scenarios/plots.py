@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -11,8 +12,8 @@ from motionbricks_scenarios.run import Run
 from motionbricks_scenarios.scenario import Scenario
 from motionbricks_scenarios.scores import step_velocity
 
-_ASKED = {"color": "#888888", "linestyle": "--", "linewidth": 1.2}
-_DONE = {"color": "#1565c0", "linewidth": 1.4}
+_ASKED: dict[str, Any] = {"color": "#888888", "linestyle": "--", "linewidth": 1.2}
+_DONE: dict[str, Any] = {"color": "#1565c0", "linewidth": 1.4}
 _FAILED = "#c62828"
 _SPEEDS = {"forward": "forward, m/s", "left": "left, m/s", "yaw": "yaw rate, rad/s"}
 _MAX_POINTS = 3000
