@@ -3,9 +3,11 @@
 import itertools
 import os
 import signal
+import socket
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -25,11 +27,20 @@ PATIENCE = 90.0  # Real seconds after which a wait has failed. No test's claim d
 DOMAINS = (20 + (os.getpid() * 17 + count) % 80 for count in itertools.count())
 
 
+def claim_domain():
+    """A domain that no other test on this machine has, and the socket that holds the claim."""
+    claim = socket.socket(socket.AF_UNIX)
+    for number in DOMAINS:
+        with suppress(OSError):
+            claim.bind(f"\0motionbricks-test-domain-{number}")
+            return number, claim
+
+
 class Domain:
     """A ROS domain of its own, the processes started in it, and what the robot there does."""
 
     def __init__(self, folder: Path):
-        number = next(DOMAINS)
+        number, self._claim = claim_domain()
         self.environment = {**os.environ, "ROS_DOMAIN_ID": str(number)}
         self._log = folder / "output.log"
         self._log.touch()
@@ -64,10 +75,14 @@ class Domain:
     def command(self, *arguments):
         return self.start("-m", "motionbricks_bringup", *arguments)
 
-    def simulate(self, *arguments):
-        """Start `motionbricks sim`, and wait until its bridge follows its planner."""
-        pace = "simulator:real_time_factor:=2.0"
-        process = self.command("sim", "--headless", *arguments, "-p", pace)
+    def simulate(self, *arguments, pace=2.0):
+        """Start `motionbricks sim`, and wait until its bridge follows its planner.
+
+        Simulated time runs at most `pace` times as fast as the wall clock. `until` acts about
+        every 0.02 real seconds, so a test that must keep up with a time-out needs a low one.
+        """
+        rule = f"simulator:real_time_factor:={float(pace)}"
+        process = self.command("sim", "--headless", *arguments, "-p", rule)
         self.until(
             lambda: self.roots and self.status.get("state") == "tracking", self.alive(process)
         )
@@ -131,6 +146,7 @@ class Domain:
         self._executor.shutdown()
         self.node.destroy_node()
         self._context.shutdown()
+        self._claim.close()
 
 
 def _domain(tmp_path_factory):

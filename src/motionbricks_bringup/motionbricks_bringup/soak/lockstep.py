@@ -3,6 +3,7 @@
 Its time is simulated, so what it finds does not depend on the computer's speed.
 """
 
+import itertools
 import signal
 import time
 from collections.abc import Callable
@@ -60,6 +61,7 @@ class Lockstep(ros.LoopNode):
         self.clock_shift, self.ticks = 1e4, 0  # Room for the clock to jump back.
         self.velocity, self.stick = np.zeros(3), np.zeros(3)
         self._asked: float | None = None
+        self._answered: object = None  # The planner's process that was last heard.
         self._planned_at, self._frozen, self._frame = 0.0, False, self.frame
 
         self.cmd_vel = self.create_publisher(Twist, "cmd_vel", 10)
@@ -139,10 +141,11 @@ class Lockstep(ros.LoopNode):
     def _serve_planner(self) -> None:
         """Give the planner its tick, and a period later pass on what it has made."""
         asked, self._asked = self._asked, None
-        deadline = time.monotonic() + trial.PATIENCE
+        deadline, waits = time.monotonic() + trial.PATIENCE, itertools.count()
         while True:
             for message in self._planned:
                 self._planned_at = ros.from_stamp(message.planned_at)
+                self._answered = self.processes["planner"]
                 for relayed in self.relay(message):
                     self._references.publish(relayed)
             # A timer does not fire when its clock has gone back.
@@ -151,7 +154,10 @@ class Lockstep(ros.LoopNode):
             if self.processes["planner"].poll() == -signal.SIGKILL:
                 break
             self._wait("planner", self._planned, deadline)
-            self._clock_out.publish(Clock(clock=ros.to_stamp(asked)))
+            # A new planner's first reference may leave before it has found us. Going back a tick
+            # makes its timer fire again.
+            again = self._answered is not self.processes["planner"] and next(waits) % 10 == 9
+            self._clock_out.publish(Clock(clock=ros.to_stamp(asked - again * ros.PLANNER_TICK)))
         if self.ticks % _TICKS_A_PLAN == 0:
             plans = self.plans()
             if plans == self._frozen:
