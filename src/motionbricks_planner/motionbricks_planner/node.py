@@ -16,14 +16,16 @@ from motionbricks_planner import Backbone, Planner, PlannerCfg, VelocityLimits
 from motionbricks_planner.arbiter import Arbiter
 from motionbricks_planner.gamepad import Reading
 from motionbricks_planner.ros_cmd_vel import VelocityInbox
+from motionbricks_planner.ros_command import CommandLog
 from motionbricks_planner.ros_frames import Frames
 from motionbricks_planner.ros_goals import GoalServer
 from motionbricks_planner.ros_objects import ObjectServer
 from motionbricks_planner.ros_operator import OperatorInbox
+from motionbricks_planner.ros_play import play_server
 
 
 class PlannerNode(ros.StackNode):
-    """Turns joy, cmd_vel, goals, styles and objects into a reference, ten times a second."""
+    """Turns joy, cmd_vel, goals, styles, objects and clips into a reference, ten times a second."""
 
     def __init__(self) -> None:
         super().__init__("planner")
@@ -50,6 +52,8 @@ class PlannerNode(ros.StackNode):
         frames = Frames(self, self._odom_frame)
         self._goals = GoalServer(self, self._arbiter, frames, self._now)
         self._objects = ObjectServer(self, self._planner, self._arbiter, frames, self._now)
+        self._plays = play_server(self, self._planner, self._arbiter, self._now)
+        self._commands = CommandLog(self, self._planner, self._odom_frame)
         self._references = self.create_publisher(ReferenceMotion, ros.REFERENCE_TOPIC, 1)
         self.create_service(SetStyle, ros.STYLE_SERVICE, self._on_set_style)
         self.create_timer(ros.PLANNER_TICK, self._tick)
@@ -103,6 +107,7 @@ class PlannerNode(ros.StackNode):
                 self._arbiter.cmd_vel(velocity, now)
         self._goals.update()
         self._objects.update(now)
+        self._plays.update()
         message = ros.to_reference_message(
             self._planner.tick(now),
             planned_at=ros.to_stamp(now),
@@ -111,6 +116,7 @@ class PlannerNode(ros.StackNode):
         )
         message.header.frame_id = self._odom_frame
         self._references.publish(message)
+        self._commands.publish(now)
 
     def _on_joy(self, reading: Reading, now: float) -> None:
         self._arbiter.joystick(reading.stick, now)
