@@ -1,5 +1,6 @@
 """Operations on `qpos[..., 36]`: root xyz (m, Z up), quaternion wxyz, 29 joints (rad)."""
 
+import math
 from itertools import pairwise
 
 import numpy as np
@@ -80,11 +81,13 @@ def ground_pose(qpos: Array) -> Array:
 
 def placed(qpos: Array, origin: ArrayLike) -> Array:
     """Turn poses about the world's origin by `origin[2]`, then shift them by `origin[:2]`."""
-    x, y, yaw = np.asarray(origin, dtype=float)
-    turn = yaw_rotation(yaw)
-    return assemble(
-        turn.apply(np.array(qpos[..., :3])) + [x, y, 0], turn * root_rotation(qpos), qpos[..., 7:]
-    )
+    x, y, yaw = np.asarray(origin, dtype=float).tolist()
+    cos, sin, c, s = math.cos(yaw), math.sin(yaw), math.cos(yaw / 2), math.sin(yaw / 2)
+    result = np.array(qpos, dtype=float)
+    result[..., :2] = result[..., :2] @ [[cos, sin], [-sin, cos]] + [x, y]
+    turned = result[..., 3:7] @ [[c, 0, 0, s], [0, c, s, 0], [0, -s, c, 0], [-s, 0, 0, c]]
+    result[..., 3:7] = turned / np.sqrt((turned * turned).sum(axis=-1, keepdims=True))
+    return result
 
 
 def within_limits(qpos: Array, fps: float = 30.0) -> Array:
@@ -104,13 +107,13 @@ def mirrored(qpos: Array) -> Array:
 
 def interpolate(qpos: Array, frames: ArrayLike) -> Array:
     """Sample `[T, 36]` at fractional frame numbers `[...]`, holding the first and last pose."""
-    position = np.clip(np.asarray(frames, dtype=float), 0, len(qpos) - 1)
+    position = np.minimum(np.maximum(frames, 0.0), len(qpos) - 1)
     index = position.astype(int)
-    before, after = qpos[index], qpos[np.minimum(index + 1, len(qpos) - 1)].copy()
-    same_side = (before[..., 3:7] * after[..., 3:7]).sum(axis=-1, keepdims=True) >= 0
-    after[..., 3:7] *= np.where(same_side, 1, -1)
+    before, after = qpos.take(index, axis=0), qpos.take(index + 1, axis=0, mode="clip")
+    after[..., 3:7] *= np.copysign(1, before[..., None, 3:7] @ after[..., 3:7, None])[..., 0]
     result = before + (position - index)[..., None] * (after - before)
-    result[..., 3:7] /= np.linalg.norm(result[..., 3:7], axis=-1, keepdims=True)
+    quaternion = result[..., 3:7]
+    quaternion /= np.sqrt(quaternion[..., None, :] @ quaternion[..., None])[..., 0]
     return result
 
 

@@ -30,7 +30,7 @@ _SHORTEST_PLAN = 16
 _TEMPERATURE = 0.1  # Low: the likeliest gait is the easiest to track.
 _PAST_FRAMES = 16  # Enough to see the present swing's start.
 # m, m and rad by which the robot may be off its timeline.
-_WALKING_SLACK, _STANDING_SLACK = np.array([0.3, 0.3, 0.6]), np.array([0.003, 0.003, 0.005])
+_SLACK, _NO_SLACK = np.array([0.3, 0.3, 0.6]), np.array([0.003, 0.003, 0.005])
 
 
 class Composer:
@@ -114,7 +114,7 @@ class Composer:
         self.timeline = Timeline(seam - _PAST_FRAMES + 1, np.concatenate([self.past(seam), future]))
         self.intent = Arrival(future["path"][-1], seam, self.timeline.last, tries=0)
 
-    def take_up(self, robot: Array, seen: float, present: int) -> None:
+    def take_up(self, robot: Array, seen: float, exactly: bool) -> None:
         """Move the timeline onto a robot that has been pushed or held back.
 
         The bridge takes such a move for a change of frame, so it does not disturb the robot.
@@ -122,15 +122,15 @@ class Composer:
         Args:
             robot: `[3]` its ground pose.
             seen: When it was there, s.
-            present: The present frame.
+            exactly: Leave no slack, as before a reach for an object.
         """
-        timeline, standing = self.timeline, self.rests_by(present)
+        timeline = self.timeline
         planned = ground_pose(interpolate(timeline.frames["qpos"], seen * FPS - timeline.first))
         gap = robot - planned
         gap[2] = wrap_angle(gap[2])
         sizes = np.array([np.hypot(*gap[:2])] * 2 + [abs(gap[2])])
-        if (sizes > (_STANDING_SLACK if standing else _WALKING_SLACK)).any():
-            kept = 0 if standing else (_WALKING_SLACK / (sizes + 1e-9)).clip(max=1)
+        if (sizes > (_NO_SLACK if exactly else _SLACK)).any():
+            kept = 0 if exactly else (_SLACK / (sizes + 1e-9)).clip(max=1)
             change = frame_change(planned, planned + gap * (1 - kept))
             self.timeline = timeline.moved(change)
             if isinstance(self.intent, Arrival):

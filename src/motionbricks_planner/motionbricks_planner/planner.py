@@ -173,7 +173,8 @@ class Planner:
         self._recover_from_gap(now, present)
         composer = self._composer
         if self._has_odometry(now) and not self.objects.posing:
-            composer.take_up(self._odometry, self._odometry_time, present)
+            exactly = self.objects.interaction is not None and composer.rests_by(present)
+            composer.take_up(self._odometry, self._odometry_time, exactly)
         timeline = composer.timeline
         if self.objects.interaction:
             self._interact(now, seam)

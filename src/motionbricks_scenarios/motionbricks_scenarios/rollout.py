@@ -52,7 +52,7 @@ def rollout(
     command, places = np.empty((count, 3)), np.empty((count, len(scenario.objects), 7))
     for tick in tqdm(range(count), "rollout", unit="tick", leave=False, disable=None, delay=2):
         now, planning = tick * PERIOD, tick % TICKS_PER_PLAN == 0
-        stack.observe(now)
+        stack.observe(now, planning)
         while events and events[0].t <= now + 1e-9:
             stack.apply(events.popleft(), now)
         qpos[tick] = stack.simulator.qpos

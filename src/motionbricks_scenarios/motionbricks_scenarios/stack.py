@@ -63,11 +63,12 @@ class Stack:
             except InputError as error:
                 raise InputError(f"events[{index}]: {error}") from error
 
-    def observe(self, now: float) -> None:
-        """Hand out the true odometry."""
+    def observe(self, now: float, planning: bool) -> None:
+        """Hand out the true odometry: to the planner only if it is `planning` at this tick."""
         odometry = self.simulator.odometry
         self.bridge.observe_odometry(odometry, now)
-        self.planner.observe_odometry(odometry, now)
+        if planning:
+            self.planner.observe_odometry(odometry, now)
 
     def apply(self, event: Event, now: float) -> None:
         """Let an event happen."""

@@ -11,7 +11,7 @@ from g1_model.objects.types import MEASURES, Formula
 _LARGEST = 100.0
 _MAX_LENGTH = 200
 _NUMBER = r"\d+\.?\d*|\.\d+"
-_TERM = re.compile(rf"([-+])(?:({_NUMBER})|(?:({_NUMBER})\*)?([a-z]+)(?:/({_NUMBER}))?)")
+_TERM = re.compile(rf"([-+])(?:(?:({_NUMBER})\*)?([a-z]+)(?:/({_NUMBER}))?|({_NUMBER}))")
 
 
 def formulas(values: object, name: str, count: int) -> Formula:
@@ -32,7 +32,7 @@ def _formula(value: object, name: str) -> Formula:
         raise InputError(
             f"{name} is {brief(value)}; expected a sum such as 'top + 0.5*width - 0.1'"
         )
-    for sign, constant, factor, measure, divisor in _TERM.findall(text):
+    for sign, factor, measure, divisor, constant in _TERM.findall(text):
         if measure and measure not in MEASURES:
             raise InputError(f"{name}: {UnknownNameError('measure', measure, MEASURES)}")
         if not float(divisor or 1):

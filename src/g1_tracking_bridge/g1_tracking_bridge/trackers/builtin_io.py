@@ -17,6 +17,9 @@ OBSERVATION_SIZE = 213
 # Legs and waist are stiffer than is customary: the motors' own loop has no delay, the policy has.
 STIFFNESS = np.r_[[100, 100, 60, 120, 50, 30] * 2, 80, 80, 80, unitree.STIFFNESS[DRIVEN:]]
 DAMPING = np.r_[[4, 5, 2.5, 5, 2.5, 1.5] * 2, 3, 3.5, 3.5, unitree.DAMPING[DRIVEN:]]
+# At Unitree's gains, a 1 kg load would pull the hands down by 6 cm.
+_SHOULDERS_AND_ELBOWS = np.r_[15:19, 22:26]
+STIFFNESS[_SHOULDERS_AND_ELBOWS], DAMPING[_SHOULDERS_AND_ELBOWS] = 40, 1.6
 ACTION_TORQUES = np.r_[[25, 25, 12, 35, 14, 5] * 2, 10, 12, 12]  # [15] N m for an action of 1
 MAX_ACTION = 5.0
 MAX_POSITION_ERROR = 0.3  # m; the policy is shown no more
@@ -26,6 +29,7 @@ WRISTLESS = np.r_[0:19, 22:26]  # The joints whose angles the policy sees.
 _STANCE_DEPTH = 0.008  # m: a sole point this much higher is e times less likely to be planted.
 _SMOOTHING = 0.15  # The share of each tick in the running mean of the velocity error.
 _MEAN_OF_FOUR = np.full((1, 4), 0.25)
+_NEXT, _LAST = np.array([[1, 2, 0], [2, 0, 1]])
 _LEG_AXES = np.eye(4)[SKELETON.axes[:6]]
 
 
@@ -125,4 +129,4 @@ def _sole_motion(pelvis: Array, gyroscope: Array, q: Array, dq: Array) -> tuple[
 
 def _cross(a: Array, b: Array) -> Array:
     """As `np.cross`, in a third of its time for one robot."""
-    return a[..., [1, 2, 0]] * b[..., [2, 0, 1]] - a[..., [2, 0, 1]] * b[..., [1, 2, 0]]
+    return a.take(_NEXT, -1) * b.take(_LAST, -1) - a.take(_LAST, -1) * b.take(_NEXT, -1)
