@@ -6,7 +6,6 @@ from numpy.typing import ArrayLike
 
 from g1_model.arrays import Array, finite_array
 from g1_model.errors import InputError
-from g1_model.pose import ground_pose
 from g1_model.reference import Reference
 from g1_model.robot import STANCE_JOINTS
 from g1_model.unitree import LowCmd, LowState, damping
@@ -70,7 +69,7 @@ class Bridge:
 
     def pose(self, time: float) -> Array:
         """`[36]` what the robot is meant to look like at `time`, in the odometry frame."""
-        return self._course.plan.sample(time)
+        return self._course.target(time).copy()
 
     def observe_odometry(self, pose: ArrayLike, now: float) -> None:
         """Take the pelvis's x, y (m) and heading (rad). While these come, position is held too."""
@@ -172,10 +171,10 @@ class Bridge:
         return None if command is None else command.to_bytes()
 
     def _control(self, sensed: LowState, earlier: LowState, elapsed: float) -> LowCmd | None:
-        target, plan = self._course.locate(sensed.quaternion, self._now), self._course.plan
+        self._course.locate(sensed.quaternion, self._now)
         if self.state is State.PASSIVE:
             self._wait(elapsed)
-        elif self.state is not State.DAMPING and (trip := self._trip(sensed, earlier, target)):
+        elif self.state is not State.DAMPING and (trip := self._trip(sensed, earlier)):
             self.damp(trip)
         if self.state in (State.PASSIVE, State.DAMPING):
             return None
@@ -189,7 +188,7 @@ class Bridge:
             self._rise = None
         if self.state is State.STANDING_UP:
             self._start_tracker(sensed)
-        return self._track(sensed, target if self._course.plan is plan else self.pose(self._now))
+        return self._track(sensed)
 
     def _wait(self, elapsed: float) -> None:
         self._passive_for += elapsed
@@ -216,14 +215,15 @@ class Bridge:
             or ("no reference from the planner yet" if alone else "")
         )
 
-    def _trip(self, sensed: LowState, earlier: LowState, target: Array) -> str:
+    def _trip(self, sensed: LowState, earlier: LowState) -> str:
         """Why the motors must go to damping now."""
         if self.state_age > self._state_timeout:
             return f"no LowState from the robot for {self.state_age * 1e3:.0f} ms"
         if self.tracker.kinematic:
             return ""
+        target = self._course.target(self._now) if self.state in BALANCING else None
         return (
-            trips.fallen(sensed, target if self.state in BALANCING else None)
+            trips.fallen(sensed, target)
             or (trips.runaway(sensed, earlier) if sensed is not earlier else "")
             or trips.heat(sensed, trips.OVERHEATED)
         )
@@ -253,8 +253,8 @@ class Bridge:
             waiting = "no reference from the planner yet"
             self._enter(State.READY, waiting if self._allowed else "stopped while standing up")
 
-    def _track(self, sensed: LowState, target: Array) -> LowCmd | None:
-        error = self._course.robot.offset_to(ground_pose(target))
+    def _track(self, sensed: LowState) -> LowCmd | None:
+        error = self._course.error(self._now)
         if self.state is not State.TRACKING:
             error[:2] = 0  # Any spot will do for a stance, and chasing one costs extra steps.
         command = self.tracker.command(sensed, error, self._now)

@@ -7,11 +7,11 @@ import numpy as np
 
 from g1_model.arrays import Array
 from g1_model.errors import InputError
-from g1_model.pose import frame_change, ground_pose, heading
+from g1_model.pose import frame_change, ground_pose
 from g1_model.reference import Reference
 from g1_model.robot import QPOS_SIZE, STANCE_JOINTS
 from g1_tracking_bridge.guard import check_joinable, checked_reference
-from g1_tracking_bridge.locator import Locator
+from g1_tracking_bridge.locator import Locator, heading_of
 from g1_tracking_bridge.trackers import Tracker
 from g1_tracking_bridge.transitions import (
     BRAKE_TIME,
@@ -46,18 +46,25 @@ class Course:
         self._accepted_time = 0.0
         self._refusal = ""
         self._engagement = Engagement(0.0, np.zeros(3), np.zeros(QPOS_SIZE))
+        self._sampled: tuple[float, Array] | None = None
 
-    def locate(self, quaternion: Array, now: float) -> Array:
-        """Take in the IMU's wxyz `[4]`, and return the plan's pose `[36]` at `now`."""
-        target = self.plan.sample(now)
-        imu_heading = float(heading(np.concatenate([np.zeros(3), quaternion])))
-        change = self.robot.update(imu_heading, target[:2], now)
-        if change is None:
-            return target
-        # The frame has moved and the robot has not: do not chase it.
-        self._engagement = self._engagement.moved(change)
-        self._follow(moved(self.plan, change))
-        return self.plan.sample(now)
+    def target(self, time: float) -> Array:
+        """`[36]` the plan's pose at `time`. A tick asks for it several times; do not change it."""
+        if self._sampled is None or self._sampled[0] != time:
+            self._sampled = time, self.plan.sample(time)
+        return self._sampled[1]
+
+    def error(self, now: float) -> Array:
+        """`[3]` the plan minus the robot, as that sees it: forward, left (m) and heading (rad)."""
+        target = self.target(now)
+        return np.array(self.robot.offset_to(*target[:2].tolist(), heading_of(target[3:7])))
+
+    def locate(self, quaternion: Array, now: float) -> None:
+        """Take in the IMU's wxyz `[4]`."""
+        change = self.robot.update(heading_of(quaternion), self.target(now)[:2], now)
+        if change is not None:  # The frame has moved and the robot has not: do not chase it.
+            self._engagement = self._engagement.moved(change)
+            self._follow(moved(self.plan, change))
 
     def stand(self, joints: Array, now: float) -> None:
         """Go from the measured `joints` `[29]` to the stance, where the robot is."""
@@ -113,5 +120,5 @@ class Course:
         return moved(plan, change)
 
     def _follow(self, plan: Reference) -> None:
-        self.plan = plan
+        self.plan, self._sampled = plan, None
         self._tracker.follow(plan)

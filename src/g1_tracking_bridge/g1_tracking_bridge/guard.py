@@ -1,5 +1,7 @@
 """The checks that a reference passes before any of it reaches a tracker."""
 
+import math
+
 import numpy as np
 
 from g1_model.arrays import Array, finite_array
@@ -24,6 +26,11 @@ _PARTS = ("the pelvis's position", "the pelvis's rotation", *JOINT_NAMES)
 _UNITS = ("m", *["rad"] * (len(_PARTS) - 1))
 MAX_SPEEDS = np.array([5.0, 12.0, *SPEED_LIMITS])  # per second
 MAX_JUMPS = np.array([0.05, 0.15, *[0.2] * len(JOINT_NAMES)])  # from one reference to the next
+
+# The range of each column of a pose. The quaternion has been checked by its length.
+_COLUMNS = ("the pelvis's x", "the pelvis's y", "the pelvis's height", *"wxyz", *JOINT_NAMES)
+_LOWEST = np.r_[[-MAX_DISTANCE] * 2, PELVIS_HEIGHTS[0], [-2] * 4, LOWER_LIMITS - JOINT_MARGIN]
+_HIGHEST = np.r_[[MAX_DISTANCE] * 2, PELVIS_HEIGHTS[1], [2] * 4, UPPER_LIMITS + JOINT_MARGIN]
 
 
 def checked_reference(reference: Reference, previous: Reference | None, now: float) -> Reference:
@@ -82,26 +89,22 @@ def check_joinable(first: Array, held: Array) -> None:
 
 
 def _check_positions(qpos: Array) -> None:
-    lower = np.array(
-        [-MAX_DISTANCE, -MAX_DISTANCE, PELVIS_HEIGHTS[0], *LOWER_LIMITS - JOINT_MARGIN]
-    )
-    upper = np.array([MAX_DISTANCE, MAX_DISTANCE, PELVIS_HEIGHTS[1], *UPPER_LIMITS + JOINT_MARGIN])
-    values = np.delete(qpos, slice(3, 7), axis=1)
-    for frame, column in np.argwhere((values < lower) | (values > upper))[:1]:
-        name = ("the pelvis's x", "the pelvis's y", "the pelvis's height", *JOINT_NAMES)[column]
+    outside = (qpos < _LOWEST) | (qpos > _HIGHEST)
+    if outside.any():
+        frame, column = np.argwhere(outside)[0]
         raise InputError(
-            f"{name} is {values[frame, column]:.3g} in frame {frame}; "
-            f"expected {lower[column]:.3g} to {upper[column]:.3g}"
+            f"{_COLUMNS[column]} is {qpos[frame, column]:.3g} in frame {frame}; "
+            f"expected {_LOWEST[column]:.3g} to {_HIGHEST[column]:.3g}"
         )
 
 
 def _check_change(before: Array, after: Array, limits: Array, where: str) -> None:
     """Refuse poses `[T, 36]` that differ by more than `limits` `[31]`."""
-    cosine = np.abs((before[:, 3:7] * after[:, 3:7]).sum(axis=1)).clip(max=1)
-    step = np.abs(after - before)
-    change = np.column_stack(
-        [np.linalg.norm(step[:, :3], axis=1), 2 * np.arccos(cosine), step[:, 7:]]
-    ).max(axis=0)
+    step = after - before
+    distance = math.sqrt(np.square(step[:, :3]).sum(axis=1).max())
+    cosine = np.abs((before[:, 3:7] * after[:, 3:7]).sum(axis=1)).min()
+    turn = 2 * math.acos(min(cosine, 1))
+    change = np.concatenate([(distance, turn), np.abs(step[:, 7:]).max(axis=0)])
     part = (change / limits).argmax()
     if change[part] > limits[part] * (1 + 1e-3):  # A planner may clamp to the very limit.
         raise InputError(

@@ -5,9 +5,10 @@ from transforms3d.quaternions import quat2mat
 
 from g1_model.arrays import Array
 from g1_model.kinematics import SKELETON, leg_transforms, pelvis_transforms, transform_points
-from g1_model.pose import heading, placed
+from g1_model.pose import placed
 from g1_model.robot import MODEL, SOLE_POINTS
 from g1_model.unitree import LowState
+from g1_tracking_bridge.locator import heading_of
 
 WEIGHT = 9.81 * sum(inertia.mass for inertia in MODEL.inertias)  # N
 _LEG_AXES = np.eye(3)[SKELETON.axes[:6]]
@@ -49,7 +50,7 @@ class LegOdometry:
     """
 
     def __init__(self, sensed: LowState) -> None:
-        self._origin = (0.0, 0.0, -float(heading(np.r_[np.zeros(3), sensed.quaternion])))
+        self._origin = (0.0, 0.0, -heading_of(sensed.quaternion))
         self._position, self._velocity = np.zeros(3), np.zeros(3)
         self._soles, self._support = self._contacts(sensed)
         self.update(sensed, _SMOOTHING_TIME)

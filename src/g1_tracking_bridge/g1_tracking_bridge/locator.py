@@ -11,6 +11,12 @@ ODOMETRY_TIMEOUT = 0.3  # s
 MAX_ODOMETRY_STEP = 0.5  # m or rad between samples; more is a change of frame, not motion
 
 
+def heading_of(quaternion: Array) -> float:
+    """As `g1_model.pose.heading` for one wxyz `[4]`, in a tenth of its time."""
+    w, _, _, z = quaternion.tolist()
+    return math.remainder(2 * math.atan2(z, w), math.tau)
+
+
 class Locator:
     """Takes heading from the IMU at every tick, and corrects it and position by odometry.
 
@@ -43,18 +49,19 @@ class Locator:
         """
         fresh = abs(now - self._sample_time) < ODOMETRY_TIMEOUT
         sample, self._sample = self._sample, None
-        x, y = self.pose[:2] if self._located else expected
+        x, y = (self.pose[:2] if self._located else expected).tolist()
         self.pose = np.array([x, y, imu_heading + self._imu_to_odometry])
         if sample is None or not fresh:
             self._located &= fresh
             return None
-        continuous = self._located and np.abs(self.offset_to(sample)).max() < MAX_ODOMETRY_STEP
+        step = max(map(abs, self.offset_to(*sample.tolist())))
+        continuous = self._located and step < MAX_ODOMETRY_STEP
         change = None if continuous else frame_change(self.pose, sample)
         self.pose, self._imu_to_odometry, self._located = sample, sample[2] - imu_heading, True
         return change
 
-    def offset_to(self, target: Array) -> Array:
-        """`[3]` a ground pose `[3]` as the robot sees it: forward, left (m) and heading (rad)."""
-        x, y, yaw = (target - self.pose).tolist()
-        cos, sin = math.cos(self.pose[2]), math.sin(self.pose[2])
-        return np.array([cos * x + sin * y, cos * y - sin * x, math.remainder(yaw, math.tau)])
+    def offset_to(self, x: float, y: float, yaw: float) -> tuple[float, float, float]:
+        """A ground pose as the robot sees it: forward, left (m) and heading (rad)."""
+        own_x, own_y, own_yaw = self.pose.tolist()
+        x, y, cos, sin = x - own_x, y - own_y, math.cos(own_yaw), math.sin(own_yaw)
+        return cos * x + sin * y, cos * y - sin * x, math.remainder(yaw - own_yaw, math.tau)

@@ -110,13 +110,18 @@ class Engagement:
 
     def apply(self, reference: Reference) -> Reference:
         """`reference` as the robot is to follow it."""
+        qpos = placed(self._faded_in(reference), self.origin)
+        qpos[:, 7:] = np.minimum(np.maximum(qpos[:, 7:], LOWER_LIMITS), UPPER_LIMITS)
+        return Reference(reference.start, qpos, reference.contacts, reference.fps)
+
+    def _faded_in(self, reference: Reference) -> Array:
+        if reference.start >= self.time + JOIN_TIME:
+            return reference.qpos
         times = reference.start + np.arange(len(reference.qpos)) / reference.fps
         phase = ((times - self.time) / JOIN_TIME).clip(max=1)[:, None]
         offset = _fade(phase.clip(min=0)) * self.offset
         offset[:, :2] = (1 - phase) ** 2 * self.offset[:2]
-        qpos = reference.qpos + offset
-        qpos[:, 7:] = qpos[:, 7:].clip(LOWER_LIMITS, UPPER_LIMITS)
-        return moved(replace(reference, qpos=qpos), self.origin)
+        return reference.qpos + offset
 
 
 def stopping(reference: Reference, now: float, upright: bool = False) -> Reference:

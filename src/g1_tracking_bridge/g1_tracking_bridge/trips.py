@@ -86,4 +86,4 @@ def runaway(sensed: LowState, earlier: LowState) -> str:
 def is_sane(command: LowCmd) -> bool:
     """Whether every term of `command` is a number that the message can hold."""
     terms = command.q, command.dq, command.tau, command.kp, command.kd
-    return bool(np.max(sum(map(abs, terms))) < _MAX_TERM)
+    return all(np.vdot(term, term) < _MAX_TERM**2 for term in terms)

@@ -11,6 +11,7 @@ from g1_model.pose import heading, yaw_rotation
 from g1_model.reference import Reference
 from g1_model.robot import JOINT_COUNT
 from g1_model.unitree import DAMPING, STIFFNESS, TORQUE_LIMITS, LowCmd, LowState
+from g1_tracking_bridge.locator import heading_of
 from g1_tracking_bridge.trackers import sonic_rows
 from g1_tracking_bridge.trackers.base import Tracker
 from g1_tracking_bridge.trackers.policy_file import load_policy
@@ -75,7 +76,7 @@ class SonicPolicy(Tracker):
     def command(self, state: LowState, error: Array, now: float) -> LowCmd:
         """Run both networks once. They see the heading's error, but not the position's."""
         pelvis = Rotation.from_quat(state.quaternion, scalar_first=True)
-        turn = sonic_rows.imu_heading(state) + error[2] - heading(self._reference.sample(now))
+        turn = heading_of(state.quaternion) + error[2] - heading(self._reference.sample(now))
         (token,) = self._encoder.run(None, {"obs_dict": self._future(pelvis, turn, now)})
         senses = (
             state.gyroscope,

@@ -6,9 +6,8 @@ import numpy as np
 
 from g1_model.arrays import Array
 from g1_model.motion import FPS
-from g1_model.pose import heading, placed
+from g1_model.pose import placed
 from g1_model.reference import Reference
-from g1_model.unitree import LowState
 from g1_tracking_bridge.trackers.base import Envelope
 from g1_tracking_bridge.trackers.sonic_wire import ROW_TIME, Rows
 from g1_tracking_bridge.transitions import ends_still, stopping
@@ -32,11 +31,6 @@ def sampled(reference: Reference, times: Array, turn: float) -> Rows:
     qpos = placed(reference.sample(times), (0, 0, turn))
     speeds = (reference.sample(times + ROW_TIME)[:, 7:] - qpos[:, 7:]) / ROW_TIME
     return Rows(qpos[:, 7:], speeds, qpos[:, 3:7])
-
-
-def imu_heading(state: LowState) -> float:
-    """The pelvis's heading in the IMU's frame, rad. SONIC knows no other frame."""
-    return float(heading(np.concatenate([np.zeros(3), state.quaternion])))
 
 
 def ending(reference: Reference, time: float) -> Reference:

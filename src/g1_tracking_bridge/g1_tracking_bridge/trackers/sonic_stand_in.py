@@ -18,11 +18,12 @@ from g1_model.pose import heading
 from g1_model.reference import Reference
 from g1_model.robot import JOINT_COUNT
 from g1_model.unitree import LowCmd, LowState
+from g1_tracking_bridge.locator import heading_of
 from g1_tracking_bridge.trackers import sonic_wire
 from g1_tracking_bridge.trackers.base import Tracker
 from g1_tracking_bridge.trackers.builtin import MODEL_DIR, Builtin
 from g1_tracking_bridge.trackers.sonic_link import IN_PROCESS, Sockets, SonicLink
-from g1_tracking_bridge.trackers.sonic_rows import ENVELOPE, imu_heading
+from g1_tracking_bridge.trackers.sonic_rows import ENVELOPE
 from g1_tracking_bridge.trackers.sonic_stream import SonicStream
 from g1_tracking_bridge.trackers.sonic_wire import COMMAND, CONFIG, POSE, ROW_TIME, STATE, WINDOW
 
@@ -106,7 +107,7 @@ class StandIn:
         rows, at = (window.rows, window.cursor - window.start) if playing else (self._stance, 0)
         past = min(at, 1)  # One row more, for the speeds.
         reference = _rebuilt(rows[at - past : at + WINDOW], -past * ROW_TIME)
-        error = float(heading(reference.qpos[past])) - imu_heading(state)
+        error = float(heading(reference.qpos[past])) - heading_of(state.quaternion)
         if realign:
             self._anchor, self._turn = tuple(state.quaternion.tolist()), -error
         if self._ticks % _CONFIG_TICKS == 0:

@@ -17,6 +17,7 @@ from g1_model.pose import heading
 from g1_model.reference import Reference
 from g1_model.robot import JOINT_NAMES
 from g1_model.unitree import LowState
+from g1_tracking_bridge.locator import heading_of
 from g1_tracking_bridge.trackers import sonic_rows, sonic_wire
 from g1_tracking_bridge.trackers.base import Feedback, StreamingTracker
 from g1_tracking_bridge.trackers.sonic_link import Sockets, SonicLink
@@ -113,7 +114,7 @@ class SonicStream(StreamingTracker):
         if self._phase is _Phase.JOINING:
             self._order(start=False, planner=False)
         if self._phase in (_Phase.JOINING, _Phase.FOLLOWING):
-            self._send_rows(now, self._turn(sonic_rows.imu_heading(state), float(error[2]), now))
+            self._send_rows(now, self._turn(heading_of(state.quaternion), float(error[2]), now))
 
     def feedback(self, now: float) -> Feedback:
         """Why SONIC cannot start or is not following; its lag, resets and hottest motor."""
