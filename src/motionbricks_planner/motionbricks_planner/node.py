@@ -54,7 +54,8 @@ class PlannerNode(ros.StackNode):
         self._objects = ObjectServer(self, self._planner, self._arbiter, frames, self._now)
         self._plays = play_server(self, self._planner, self._arbiter, self._now)
         self._commands = CommandLog(self, self._planner, self._odom_frame)
-        self._references = self.create_publisher(ReferenceMotion, ros.REFERENCE_TOPIC, 1)
+        # Latched: simulated time waits for the first one, which may go out before discovery ends.
+        self._references = self.create_publisher(ReferenceMotion, ros.REFERENCE_TOPIC, ros.LATEST)
         self.create_service(SetStyle, ros.STYLE_SERVICE, self._on_set_style)
         self.create_timer(ros.PLANNER_TICK, self._tick)
         self.every(1.0, self._report)
