@@ -26,7 +26,7 @@ from g1_model.kinematics import sole_points
 from g1_model.motion import FORMAT_VERSION, FPS, Motion
 from g1_model.retarget import ground, retarget
 
-_RETARGETER_VERSION = 3  # Part of the cache's key: raise it when the retargeter's output changes.
+_RETARGETER_VERSION = 4  # Part of the cache's key: raise it when the retargeter's output changes.
 _MIN_GOOD_SHARE, _MIN_GOOD_FRAMES = 0.4, 30
 _REPORT_COLUMNS = [
     *("clip", "verdict", "reason", "read_as", "seconds", "good_share"),
