@@ -9,7 +9,6 @@ from dataclasses import dataclass
 import numpy as np
 import pinocchio as pin
 from numpy.typing import ArrayLike
-from scipy.spatial.transform import Rotation
 
 from g1_model.arrays import Array
 from g1_model.pose import placed
@@ -45,12 +44,12 @@ _TERMS = (SKELETON.placements[:, None] @ _TERMS).reshape(JOINT_COUNT, 3, 16)
 
 
 # A rotation matrix is linear in the products of its quaternion's parts. Its terms are taken from
-# SciPy once, because each call of SciPy costs more than a leg's kinematics.
-_SAMPLES = Rotation.from_quat(np.random.default_rng(0).normal(size=(40, 4)))
-_PARTS = _SAMPLES.as_quat(scalar_first=True)
+# Pinocchio once, because a call for each frame costs more than a leg's kinematics.
+_SAMPLES = [pin.Quaternion(*q).normalized() for q in np.random.default_rng(0).normal(size=(40, 4))]
+_PARTS = np.array([(q.w, q.x, q.y, q.z) for q in _SAMPLES])
 _QUATERNION_TERMS = np.linalg.lstsq(
     (_PARTS[:, :, None] * _PARTS[:, None]).reshape(-1, 16),
-    _SAMPLES.as_matrix().reshape(-1, 9),
+    [q.matrix().ravel() for q in _SAMPLES],
     None,
 )[0].round()
 
