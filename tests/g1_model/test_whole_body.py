@@ -35,7 +35,7 @@ def test_the_way_out_of_a_box_is_the_gradient_of_the_distance():
 
 @pytest.mark.parametrize("seed", range(4))
 def test_a_hand_is_reached_in_balance_at_any_heading(seed):
-    """The feet stay, the weight is over them, and the joints are those of the same reach at home."""
+    """The feet stay, the weight is over them, and the joints match the same reach at home."""
     rng = np.random.default_rng(seed)
     origin, offset = rng.uniform(-3, 3, 3), rng.uniform([0.25, 0, 0.35], [0.45, 0.3, 1.2])
     qpos, miss = reached(origin, offset, np.zeros((0, 7)))

@@ -50,6 +50,7 @@ class Builtin(Tracker):
         recorded = metadata["envelope"].split() if "envelope" in metadata else WALKING
         self.envelope = Envelope(*finite_array(recorded, (4,), f"the envelope of {path}").tolist())
         self._controller = Controller()
+        self._cues: Cues | None = None
 
     def reset(self) -> None:
         """Forget the last actions."""
@@ -57,10 +58,12 @@ class Builtin(Tracker):
 
     def follow(self, reference: Reference) -> None:
         """Work out the reference's share of the observation, for every frame at once."""
-        self._cues = Cues(reference)
+        if not (self._cues and self._cues.cover(reference)):
+            self._cues = Cues(reference)
 
     def command(self, state: LowState, error: Array, now: float) -> LowCmd:
         """Run the policy once."""
+        assert self._cues
         cues = self._cues.at(np.array([now]))
         sensed = state.quaternion, state.gyroscope, state.q, state.dq, error
         observation = self._controller.observe(cues, *(values[None] for values in sensed))

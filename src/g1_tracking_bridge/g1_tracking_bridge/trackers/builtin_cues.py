@@ -54,33 +54,52 @@ _CARRIED = np.diag(_MASSES)  # [30, 30] kg: the mass of each link that each link
 for _joint in reversed(range(JOINT_COUNT)):
     _CARRIED[SKELETON.parents[_joint]] += _CARRIED[_joint + 1]
 _TIMES = np.array([0, _LEAD, *LOOK_AHEAD])
+_HEIGHTS = np.zeros(sum(_FRAME_SIZES.values()))  # 1 in the columns that count from the floor.
+_HEIGHTS[CUE["height"]] = _HEIGHTS[CUE["lifts"]] = 1
+# [24, 8] the mean x and y of each sole's four points, then the mean z of each pair of points.
+_FOOT_FEATURES = np.hstack(
+    [
+        np.kron(np.eye(2), np.tile(np.eye(3)[:, :2], (4, 1))) / 4,
+        np.kron(np.eye(4), np.tile(np.eye(3)[:, 2:], (2, 1))) / 2,
+    ]
+)
 
 
 class Cues:
     """A reference, ready to be read at any time."""
 
     def __init__(self, reference: Reference) -> None:
-        self._start, self._fps = reference.start, reference.fps
-        frames = _frame_features(reference.qpos, reference.fps)
-        self._frames = np.vstack([frames, frames[-1]])
+        self._reference = reference
+        self._frames = _frame_features(reference.qpos, reference.fps)
+
+    def cover(self, reference: Reference) -> bool:
+        """Whether `reference` is the rest of this one, as between two replans."""
+        own = self._reference
+        offset = (reference.start - own.start) * own.fps
+        if reference.fps != own.fps or offset < 0 or abs(offset - round(offset)) > 1e-3:
+            return False
+        rows = round(offset) + np.arange(len(reference.qpos))
+        same = np.array_equal(own.qpos.take(rows, axis=0, mode="clip"), reference.qpos)
+        return same and rows[-1] >= len(own.qpos) - 1
 
     def at(self, times: Array) -> Array:
         """`[N, C]` the columns of `CUE` at `times` `[N]` s. The reference's ends are held."""
-        position = (times[:, None] + _TIMES - self._start) * self._fps
-        position = position.clip(0, len(self._frames) - 2)
+        reference, count = self._reference, len(times)
+        position = np.maximum((times[:, None] + (_TIMES - reference.start)) * reference.fps, 0)
         index = position.astype(int)
-        frames = self._frames[index]
-        frames += (position - index)[..., None] * (self._frames[index + 1] - frames)
+        frames = self._frames.take(index, axis=0, mode="clip")
+        following = self._frames.take(index + 1, axis=0, mode="clip")
+        frames += (position - index)[..., None] * (following - frames)
         floor = frames[:, :1, CUE["lifts"]].min(axis=2, keepdims=True)
-        frames[..., CUE["height"]] -= floor
-        frames[..., CUE["lifts"]] -= floor
-        lift = frames[..., CUE["lifts"]].reshape(len(times), -1, 2).min(axis=2).max(axis=1)
+        frames -= floor * _HEIGHTS
+        lifts = frames[..., CUE["lifts"]]
+        lift = np.minimum(lifts[..., ::2], lifts[..., 1::2]).max(axis=(1, 2))[:, None]
         return np.concatenate(
             [
                 frames[:, 0],
-                frames[:, 2:, :_GLANCE].reshape(len(times), -1),
+                frames[:, 2:, :_GLANCE].reshape(count, -1),
                 frames[:, 1, CUE["joints"].start :],
-                (2 * lift[:, None] / _STEPPING_HEIGHT - 1).clip(0, 1),
+                np.minimum(np.maximum(lift * (2 / _STEPPING_HEIGHT) - 1, 0), 1),
                 floor[:, 0],
             ],
             axis=1,
@@ -99,9 +118,8 @@ def levelled(qpos: Array) -> Array:
 
 def foot_features(soles: Array) -> tuple[Array, Array]:
     """The `feet` `[T, 4]` and `lifts` `[T, 4]` of levelled sole points `[T, 2, 4, 3]`."""
-    ends = (soles[:, :, ::2] + soles[:, :, 1::2]) / 2
-    middles = (ends[:, :, 0, :2] + ends[:, :, 1, :2]) / 2
-    return middles.reshape(-1, 4), ends[..., 2].reshape(-1, 4)
+    features = soles.reshape(-1, 24) @ _FOOT_FEATURES
+    return features[:, :4], features[:, 4:]
 
 
 def _frame_features(qpos: Array, fps: float) -> Array:

@@ -7,9 +7,9 @@ import numpy as np
 
 from g1_model import unitree
 from g1_model.arrays import Array
-from g1_model.kinematics import SKELETON, leg_transforms, pelvis_transforms, transform_points
+from g1_model.kinematics import leg_transforms
 from g1_model.robot import JOINT_COUNT, SOLE_POINTS
-from g1_tracking_bridge.trackers.builtin_cues import CUE, DRIVEN, foot_features, levelled
+from g1_tracking_bridge.trackers.builtin_cues import CUE, DRIVEN, foot_features
 
 FORMAT_VERSION = 1
 OBSERVATION_SIZE = 213
@@ -28,9 +28,16 @@ MAX_HEADING_ERROR = 0.6  # rad
 WRISTLESS = np.r_[0:19, 22:26]  # The joints whose angles the policy sees.
 _STANCE_DEPTH = 0.008  # m: a sole point this much higher is e times less likely to be planted.
 _SMOOTHING = 0.15  # The share of each tick in the running mean of the velocity error.
-_MEAN_OF_FOUR = np.full((1, 4), 0.25)
-_NEXT, _LAST = np.array([[1, 2, 0], [2, 0, 1]])
-_LEG_AXES = np.eye(4)[SKELETON.axes[:6]]
+_INSTANT = 1e-7  # s over which the soles' velocities are taken.
+_MOMENTS = np.reshape([0, _INSTANT], (2, 1, 1))
+_SOLE_POINTS = np.column_stack([SOLE_POINTS, np.ones(4)])
+_EACH_FOOT = np.kron(np.eye(2), np.full(4, 0.25))  # [2, 8] the mean of its points
+_IDENTITY, _FLOOR_MIRROR = np.eye(4), np.diag([1.0, 1, -1, 1])
+_SKEW = np.pad(np.cross(np.eye(3)[:, None], np.eye(3)), [(0, 0), (0, 1), (0, 1)])
+_SKEW = _SKEW.swapaxes(1, 2).reshape(3, 16)
+_BISECTOR = np.zeros((16, 4))
+_BISECTOR[[7, 2, 11, 1, 0, 15], [0, 0, 1, 1, 2, 2]] = 1, -1, 1, 1, 1, 1  # xz - wy, yz + wx, ww + zz
+_ACTION_ANGLES = ACTION_TORQUES / STIFFNESS[:DRIVEN]
 
 
 class Controller:
@@ -63,35 +70,34 @@ class Controller:
             error: `[N, 3]` as for `Tracker.command`.
         """
         count = len(cues)
-        pelvis = pelvis_transforms(levelled(np.hstack([np.zeros((count, 3)), quaternion])))
+        pelvis = _levelled_pelvis(quaternion)
         soles, sole_velocities = _sole_motion(pelvis, gyroscope, q, dq)
         feet, lifts = foot_features(soles)
         # Leg odometry: the lowest sole points are taken to be at rest on the floor.
-        depths = soles[..., 2].reshape(count, 1, 8)
-        floor = depths.min(axis=2)
-        weights = np.exp((floor[..., None] - depths) / _STANCE_DEPTH)
-        velocity = -(weights @ sole_velocities.reshape(count, 8, 3))[:, 0] / weights.sum(axis=2)
+        floor = soles[..., 2].min(axis=1, keepdims=True)
+        weights = np.exp((floor - soles[..., 2]) / _STANCE_DEPTH)[:, None]
+        velocity = -(weights @ sole_velocities)[:, 0] / weights.sum(axis=2)
         velocity_error = velocity - cues[:, CUE["velocity"]]
         self._drift += _SMOOTHING * (velocity_error - self._drift)
 
         joints, speeds = cues[:, CUE["joints"]], cues[:, CUE["speeds"]][:, :DRIVEN]
         spin_error, speed_error = gyroscope - cues[:, CUE["spin"]], dq[:, :DRIVEN] - speeds
-        rates, earlier = np.hstack([spin_error, speed_error[:, :12]]), self._rates
+        rates, earlier = np.concatenate([spin_error, speed_error[:, :12]], 1), self._rates
         self._rates = rates
-        distance = np.hypot(error[:, :1], error[:, 1:2]).clip(min=MAX_POSITION_ERROR)
+        distance = np.maximum(np.hypot(error[:, :1], error[:, 1:2]), MAX_POSITION_ERROR)
         return np.concatenate(
             [
                 cues[:, : CUE["joints"].start + DRIVEN],
                 speeds[:, :12],
                 cues[:, CUE["future"]],
                 pelvis[:, 2, :3] - cues[:, CUE["up"]],
-                (q - joints)[:, WRISTLESS],
+                (q - joints).take(WRISTLESS, axis=1),
                 rates,
                 speed_error[:, 12:],
                 earlier,
                 feet - cues[:, CUE["feet"]],
                 lifts - floor - cues[:, CUE["lifts"]],
-                (_MEAN_OF_FOUR @ sole_velocities).reshape(count, 6),
+                (_EACH_FOOT @ sole_velocities).reshape(count, 6),
                 -floor - cues[:, CUE["height"]],
                 velocity_error,
                 self._drift,
@@ -111,22 +117,23 @@ class Controller:
         self.actions[:, 1] = self.actions[:, 0]
         self.actions[:, 0] = action
         q, dq, tau = cues[:, CUE["feed_forward"]].reshape(-1, 3, JOINT_COUNT).swapaxes(0, 1).copy()
-        q[:, :DRIVEN] += action * (ACTION_TORQUES / STIFFNESS[:DRIVEN])
+        q[:, :DRIVEN] += action * _ACTION_ANGLES
         return q, dq, tau
 
 
+def _levelled_pelvis(quaternion: Array) -> Array:
+    """`[N, 4, 4]` a pelvis at the origin, tilted as the quaternions `[N, 4]` and facing along X."""
+    # The shortest turn from the pelvis's vertical to Z is two reflections: about their bisector's
+    # plane, and about the floor. The bisector is linear in the products of the quaternion's parts.
+    bisector = (quaternion[:, :, None] * quaternion[:, None]).reshape(-1, 1, 16) @ _BISECTOR
+    column = bisector.swapaxes(1, 2)
+    return _FLOOR_MIRROR @ (_IDENTITY - column * bisector * (2 / (bisector @ column + 1e-24)))
+
+
 def _sole_motion(pelvis: Array, gyroscope: Array, q: Array, dq: Array) -> tuple[Array, Array]:
-    """Sole points and their velocities, each `[N, 2, 4, 3]`, about a pelvis `[N, 4, 4]` at rest."""
-    legs = leg_transforms(pelvis, q[:, :12])
-    soles = transform_points(legs[:, :, -1], SOLE_POINTS)
-    spins = np.einsum("nljab,jb->nlja", legs[..., :3, :], _LEG_AXES)
-    spins *= dq[:, :12].reshape(-1, 2, 6, 1)
-    body_spin = (pelvis[:, :3, :3] @ gyroscope[..., None]).reshape(-1, 1, 1, 3)
-    over_joints = np.ones((1, 6))
-    at_origin = over_joints @ _cross(legs[..., :3, 3], spins)
-    return soles, at_origin + _cross(body_spin + over_joints @ spins, soles)
-
-
-def _cross(a: Array, b: Array) -> Array:
-    """As `np.cross`, in a third of its time for one robot."""
-    return a.take(_NEXT, -1) * b.take(_LAST, -1) - a.take(_LAST, -1) * b.take(_NEXT, -1)
+    """Sole points and their velocities, each `[N, 8, 3]`, about a pelvis `[N, 4, 4]` at rest."""
+    moved = pelvis + _MOMENTS[..., None] * (pelvis @ (gyroscope @ _SKEW).reshape(-1, 4, 4))
+    angles = q[:, :12] + _MOMENTS * dq[:, :12]
+    feet = leg_transforms(moved.reshape(-1, 4, 4), angles.reshape(-1, 12))[:, :, -1, :3]
+    now, later = (_SOLE_POINTS @ feet.swapaxes(2, 3)).reshape(2, -1, 8, 3)
+    return now, (later - now) / _INSTANT
