@@ -19,7 +19,7 @@ from g1_model.pose import (
 )
 from g1_model.robot import WAIST
 from motionbricks_planner.backbone import Backbone
-from motionbricks_planner.locomotion import PLAN_FRAMES, Arrival, Drive, keyframes
+from motionbricks_planner.locomotion import PLAN_FRAMES, Arrival, Drive, key_rows, keyframes
 from motionbricks_planner.objects import Move
 from motionbricks_planner.splice import splice
 from motionbricks_planner.style import Style
@@ -49,10 +49,16 @@ class Composer:
     def __init__(self, backbone: Backbone, seed: int) -> None:
         self._backbone, self._rng = backbone, np.random.default_rng(seed)
         self._seam = 0
+        self._keys: Array = np.zeros(0, int)  # The frames at which the last walk had keyframes.
 
     def rests_by(self, frame: float) -> bool:
         """Whether the motion has come to its end by this frame."""
         return isinstance(self.intent, Arrival) and self.intent.end <= frame
+
+    def keyframes(self, after: float) -> Array:
+        """`[K, 3]` m: where the keyframes of a walk want the pelvis, beyond the frame `after`."""
+        keys = [self.timeline.at(key) for key in self._keys if after < key <= self.timeline.last]
+        return np.reshape([[*key["path"][:2], key["posture"][0]] for key in keys], (-1, 3))
 
     def past(self, seam: int) -> Array:
         """The timeline's frames that lead up to the seam."""
@@ -95,7 +101,7 @@ class Composer:
         frames[_PAST_FRAMES:] = future
         frames["qpos"][:, 2] += floor
         self.timeline, self.intent = Timeline(first, frames), intent
-        self._seam, self.style = seam, style
+        self._seam, self.style, self._keys = seam, style, seam + key_rows(count + 1)
 
     def move(self, move: Move, seam: int) -> None:
         """Go to an interaction's key pose."""
@@ -113,6 +119,7 @@ class Composer:
         """Go on with finished timeline frames, which end at rest."""
         self.timeline = Timeline(seam - _PAST_FRAMES + 1, np.concatenate([self.past(seam), future]))
         self.intent = Arrival(future["path"][-1], seam, self.timeline.last, tries=0)
+        self._keys = self._keys[:0]
 
     def take_up(self, robot: Array, seen: float, exactly: bool) -> None:
         """Move the timeline onto a robot that has been pushed or held back.

@@ -115,6 +115,11 @@ def _start_stepping(planned: Array) -> Array:
     return 1.0 - (standing & (np.arange(len(planned)) <= _WEIGHT_SHIFT_FRAMES)).cumprod()
 
 
+def key_rows(count: int) -> Array:
+    """Which of a plan's `count` frames, from the seam on, get keyframes."""
+    return np.arange(count - 1, 1, -_KEYFRAME_SPACING)
+
+
 def keyframes(past: Array, future: Array, style: Style, stance: Array | None) -> Request:
     """The request for a plan, whose postures are also written into `future`.
 
@@ -128,7 +133,7 @@ def keyframes(past: Array, future: Array, style: Style, stance: Array | None) ->
     fade = np.exp(-np.arange(len(future))[:, None] / (FPS * _POSTURE_SECONDS))
     future["posture"] = wanted + fade * (past["posture"][-1] - wanted[0])
     request = Request(past["qpos"][-END_FRAMES:], len(future) + END_FRAMES - 1)
-    keys = np.arange(len(future) - 1, 1, -_KEYFRAME_SPACING)
+    keys = key_rows(len(future))
     for group in ("path", "velocity", "posture"):
         chosen = keys[keys > 7] if group == "posture" else keys
         request.set(group, chosen + END_FRAMES - 1, future[group][chosen])

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from g1_model.arrays import finite_array
+from g1_model.arrays import Array, finite_array
 from g1_model.errors import InputError
 from g1_model.metrics import stance_error
 from g1_model.motion import FPS
@@ -87,6 +87,12 @@ class Planner:
         """Whether, at the last tick, the robot stood still and had nothing to do with an object."""
         busy = self._goal or self.objects.interaction or self.objects.engaged_with
         return self._composer.rests_by(self._last_tick * FPS) and not busy
+
+    @property
+    def keyframes(self) -> list[Array]:
+        """Each `[3]` m: the pelvis's keyframes in the walk ahead, then those of an interaction."""
+        job = self.objects.interaction
+        return [*self._composer.keyframes(self._last_tick * FPS), *(job.preview if job else ())]
 
     @property
     def _gait(self) -> Style:

@@ -75,7 +75,7 @@ class ObjectServer:
                 self._planner.observe_objects([prop], now)
 
     def _marker_array(self, now: float) -> MarkerArray:
-        scene, job = self._planner.objects.scene, self._planner.objects.interaction
+        scene = self._planner.objects.scene
         markers = []
         for name in sorted(scene.names):
             r, g, b = COLOURS[scene[name].type.mount]
@@ -84,7 +84,7 @@ class ObjectServer:
                 markers.append(Marker(ns="objects", type=Marker.CUBE, text=name, color=colour))
                 messages.fill_upright(markers[-1].pose, box[:3], box[3])
                 ros.fill_vector(markers[-1].scale, 2 * box[4:])
-        for position in job.preview if job else ():
+        for position in self._planner.keyframes:
             markers.append(Marker(ns="keyframes", type=Marker.SPHERE, color=_KEYFRAME_COLOUR))
             messages.fill_upright(markers[-1].pose, position, 0.0)
             scale = markers[-1].scale
