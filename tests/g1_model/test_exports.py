@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from g1_model.errors import InputError
-from g1_model.formats import EXPORTS, exports, read_file, read_motion, write_motion
+from g1_model.formats import EXPORTS, read_file, read_motion, write_motion
 from g1_model.kinematics import link_positions, standing_pose
 from g1_model.motion import Motion
 from g1_model.pose import placed
@@ -47,7 +47,7 @@ def test_mjlab_bodies_are_where_mujoco_puts_them(tmp_path, motion):
 
 def test_velocities_are_in_the_world_and_blocks_leave_no_seams(tmp_path, monkeypatch):
     """A robot on a turntable at 4 rad/s, whose quaternions never flip, with one wrist turning."""
-    monkeypatch.setattr(exports, "_BLOCK", 7)
+    monkeypatch.setattr("g1_model.motion._BLOCK", 7)
     time = np.arange(100) / 50
     qpos = np.array([placed(standing_pose((1, 0, 0)), (0, 0, 4 * t)) for t in time])
     qpos[:, -1] = 0.5 * time

@@ -46,6 +46,12 @@ def test_a_walk_is_clean_whatever_the_names_rate_and_unit(human_walk, walk, name
     assert metrics.link_errors(motion.qpos, walk.qpos).mean() < 0.01
 
 
+def test_blocks_leave_no_seams(human_walk, walk, monkeypatch):
+    """A long clip is worked through in blocks, to save memory."""
+    monkeypatch.setattr("g1_model.motion._BLOCK", 7)
+    assert_allclose(retarget(read_bvh(human_walk()))[0].qpos, walk.qpos, atol=1e-9)
+
+
 def test_the_walk_is_the_performers(human_walk):
     """Speed scales with leg length, and direction, steps and arm swing are kept."""
     motion, contacts = retarget(read_bvh(human_walk()))

@@ -1,7 +1,7 @@
 """Finds the body's landmarks in a human skeleton, whatever its names and zero pose."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.interpolate import make_interp_spline
@@ -10,7 +10,7 @@ from scipy.ndimage import gaussian_filter1d
 from g1_model.arrays import Array
 from g1_model.bvh import HumanMotion
 from g1_model.errors import InputError
-from g1_model.motion import FPS
+from g1_model.motion import FPS, blocks
 
 MAX_SECONDS = 4 * 3600
 
@@ -47,9 +47,11 @@ def find_landmarks(human: HumanMotion) -> Landmarks:
         raise InputError("each leg needs hip, knee, ankle and toe; each arm shoulder and elbow")
     toes = [parents.index(i) for i in ankles]
     wanted = [*hips, *knees, *ankles, *toes, *shoulders, *elbows, *wrists, parents[hips[0]]]
-    positions, rotations = human.world_poses(wanted)
-    pairs = np.split(_resample(positions[:, :-1], human.fps), 7, axis=1)
-    axes = _resample(rotations[:, [-1, 4, 5]], human.fps)
+    points, axes = np.empty((len(human.values), 14, 3)), np.empty((len(human.values), 3, 3, 3))
+    for block in blocks(len(points)):
+        positions, rotations = replace(human, values=human.values[block]).world_poses(wanted)
+        points[block], axes[block] = positions[:, :-1], rotations[:, [-1, 4, 5]]
+    pairs, axes = np.split(_resample(points, human.fps), 7, axis=1), _resample(axes, human.fps)
     return Landmarks(*pairs, axes[:, 0], axes[:, 1:])  # type: ignore[call-arg]
 
 

@@ -13,6 +13,12 @@ from g1_model.pose import checked_qpos, interpolate
 
 FPS = 30.0  # The backbone's frame rate.
 FORMAT_VERSION = 1
+_BLOCK = 2000  # frames
+
+
+def blocks(count: int) -> list[slice]:
+    """Stretches of `count` frames, short enough to hold every link's pose of one in memory."""
+    return [slice(start, start + _BLOCK) for start in range(0, count, _BLOCK)]
 
 
 @dataclass(frozen=True, eq=False)

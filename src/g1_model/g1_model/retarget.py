@@ -11,8 +11,8 @@ from g1_model.errors import InputError
 from g1_model.footing import keep_apart, lock_feet, outwards, runs, stand_on
 from g1_model.human import Landmarks, find_landmarks
 from g1_model.ik import LinkTarget, reach
-from g1_model.kinematics import foot_transforms, link_transforms, pelvis_transforms
-from g1_model.motion import FPS, Motion
+from g1_model.kinematics import foot_transforms, link_positions, pelvis_transforms
+from g1_model.motion import FPS, Motion, blocks
 from g1_model.pose import assemble, heading, within_limits, wrap_angle
 from g1_model.robot import (
     HIP_POINTS,
@@ -32,6 +32,7 @@ _BODY_RADII = np.array([0.16, 0.225])  # Wrists stay outside this ellipse round 
 _MAX_HANDOVER_GAP, _DOUBLE_SUPPORT = 3, 2  # frames
 _SIDES = np.array([1.0, -1.0])
 _UP = np.array([0.0, 0.0, 1.0])
+_SHOULDERS = [LINK_NAMES.index(f"{side}_shoulder_roll_link") for side in ("left", "right")]
 _ARM_JOINTS = np.array([i for i, n in enumerate(JOINT_NAMES) if "shoulder" in n or "elbow" in n])
 
 
@@ -149,13 +150,15 @@ def _pose_trunk(body: Landmarks, scale: float) -> Array:
 
 
 def _pose_arms(qpos: Array, body: Landmarks) -> Array:
-    links, targets = link_transforms(qpos), []
+    pelvis, targets = pelvis_transforms(qpos), []
+    shoulders = np.concatenate(
+        [link_positions(qpos[block])[:, _SHOULDERS] for block in blocks(len(qpos))]
+    )
     for index, side in enumerate(("left", "right")):
-        shoulder = links[:, LINK_NAMES.index(f"{side}_shoulder_roll_link"), :3, 3]
-        elbow = shoulder + _UPPER_ARM * _unit(body.elbows - body.shoulders)[:, index]
+        elbow = shoulders[:, index] + _UPPER_ARM * _unit(body.elbows - body.shoulders)[:, index]
         wrist = elbow + _FOREARM * _unit(body.wrists - body.elbows)[:, index]
-        elbow += _off_the_body(elbow, links[:, 0], _BODY_RADII - 0.04)
-        wrist += _off_the_body(wrist, links[:, 0], _BODY_RADII)
+        elbow += _off_the_body(elbow, pelvis, _BODY_RADII - 0.04)
+        wrist += _off_the_body(wrist, pelvis, _BODY_RADII)
         targets.append(LinkTarget(LINK_NAMES.index(f"{side}_elbow_link"), elbow))
         targets.append(LinkTarget(LINK_NAMES.index(f"{side}_wrist_yaw_link"), wrist))
     return reach(qpos, targets, _ARM_JOINTS, FPS)

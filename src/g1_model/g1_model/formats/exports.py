@@ -12,10 +12,9 @@ from g1_model.errors import InputError, UnknownNameError
 from g1_model.files import replacing
 from g1_model.formats.base import SONIC_FPS, TO_ISAACLAB
 from g1_model.kinematics import link_transforms
-from g1_model.motion import Motion
+from g1_model.motion import Motion, blocks
 from g1_model.robot import JOINT_COUNT, LINK_NAMES
 
-_BLOCK = 2000  # frames whose links are worked out at once
 _ISAACLAB_LINKS = np.append(0, TO_ISAACLAB + 1)
 # What SONIC's own motions hold, numbered in IsaacLab's order: the pelvis, three links of each leg,
 # the torso and three of each arm.
@@ -82,8 +81,8 @@ def _tracking_arrays(motion: Motion, joints: Array, links: Array) -> dict[str, A
     angles = motion.qpos[:, 7 + joints]
     position, velocity, spin = np.empty((3, count, len(links), 3), np.float32)
     quaternion = np.empty((count, len(links), 4), np.float32)
-    for start in range(0, count, _BLOCK):
-        block, first = slice(start, start + _BLOCK), before[start]
+    for block in blocks(count):
+        start, first = block.start, before[block.start]
         transforms = link_transforms(motion.qpos[first : block.stop + 1])[:, links]
         points = transforms[..., :3, 3]
         turns = Rotation.from_matrix(transforms[..., :3, :3].reshape(-1, 3, 3))
