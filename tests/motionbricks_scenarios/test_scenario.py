@@ -6,6 +6,7 @@ from g1_model.errors import InputError
 from motionbricks_scenarios import Event, Scenario
 
 TEXT = """\
+version: 1
 duration: 30  # s, ±0
 start: [1, 2, 3]
 delay: 2e-2
@@ -54,6 +55,8 @@ def test_blanks_and_numbers_are_read_as_typed(tmp_path):
         ("#" * 2**21, "larger than"),
         (f"duration: [&a0 1, {ALIASES}]", "expected a number"),
         ("duration: 1\nduration: 2", "line 2 repeats 'duration'"),
+        ("version: 2\nduration: 1", "version is 2"),
+        ("expect:\n    fall: no\n\tfaults: 0", "at line 3.*a tab counts as two spaces"),
         ("duration: .nan", "duration is nan"),
         ("duration: yes", "duration is True"),
         ("duration: 1e9", "to 7200"),

@@ -18,6 +18,7 @@ _Parsed = TypeVar("_Parsed")
 
 def read_document(path: str | Path, parse: Callable[[object], _Parsed]) -> _Parsed:
     """Return what `parse` makes of a YAML file. Any error names the file."""
+    text = b""
     try:
         with Path(path).open("rb") as file:
             text = file.read(MAX_FILE_BYTES + 1)
@@ -29,7 +30,9 @@ def read_document(path: str | Path, parse: Callable[[object], _Parsed]) -> _Pars
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
     except (yaml.YAMLError, ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
+        cause = " ".join(str(error).replace('in "<byte string>",', "at").split())
+        hint = "; note that a tab counts as two spaces" if b"\t" in text else ""
+        raise InputError(f"{path} is not valid YAML: {cause}{hint}") from error
 
 
 def user_dir(kind: str) -> Path:

@@ -11,7 +11,7 @@ from g1_model.motion import Motion
 from g1_model.pose import ground_pose, interpolate, wrap_angle
 from motionbricks_scenarios.recording import Recording
 from motionbricks_scenarios.run import Run
-from motionbricks_scenarios.scenario import Scenario
+from motionbricks_scenarios.scenario import FORMAT_VERSION, Scenario
 
 
 def comparison(recording: Recording, run: Run) -> str:
@@ -45,7 +45,8 @@ def write_scenario(scenario: Scenario, path: Path) -> None:
         | {name: _plain(getattr(prop, name)) for name in ("pose", "size", "z")}
         for prop in scenario.objects
     }
-    document = {name: _plain(getattr(scenario, name)) for name in ("duration", "start", "delay")}
+    document: dict[str, object] = {"version": FORMAT_VERSION}
+    document |= {name: _plain(getattr(scenario, name)) for name in ("duration", "start", "delay")}
     document |= {"objects": objects, "events": events} if objects else {"events": events}
     with replacing(path) as partial:
         text = yaml.safe_dump(document, sort_keys=False, default_flow_style=None, width=100)

@@ -14,6 +14,7 @@ from motionbricks_planner.clip import Clip
 from motionbricks_planner.style import HEIGHT_RANGE
 from motionbricks_scenarios.expectations import Expectations
 
+FORMAT_VERSION = 1
 MAX_DURATION = 7200.0  # s
 MAX_MAGNITUDE = 1e5  # of a position, an angle or a commanded velocity
 
@@ -118,7 +119,8 @@ class Scenario:
 
     @classmethod
     def _parse(cls, document: object, folder: Path) -> "Scenario":
-        fields = checked_fields(document, cls.__annotations__, "duration")
+        fields = checked_fields(document, ["version", *cls.__annotations__], "duration")
+        checked_number(fields.pop("version", 1), "version", 1, FORMAT_VERSION)
         fields["events"] = _events(fields.get("events"), folder)
         fields["objects"] = parse_props(fields.get("objects"))
         fields["expect"] = Expectations.parse(fields.get("expect"))
