@@ -18,6 +18,8 @@ from g1_model.motion import Motion
 from g1_model.pose import placed, root_rotation
 from g1_model.robot import JOINT_NAMES
 from motionbricks_bringup.cli import main
+from motionbricks_planner.style_files import read_style
+from motionbricks_training.data.corpus import load_corpus
 
 SAMPLES = Path(__file__).resolve().parents[3] / "shared/mocap/formats"
 XYZW = [0, 1, 2, 4, 5, 6, 3, *range(7, 36)]
@@ -138,6 +140,29 @@ def test_g1_motion_is_recognised_and_unchanged(tmp_path, qpos, write, fps, assum
     else:
         with pytest.raises(InputError, match="does not resample"):
             read_motion(path, 61)
+
+
+def test_every_format_is_trained_on_played_and_made_a_style(tmp_path, walk, human_walk, capsys):
+    """Each holds the same walk. A manifest, as Windows spells paths, gives what no file stores."""
+    rates = {motionbricks: 25, unitree: 60, kimodo: 30, bones_seed: 120, gmr: 29.97}
+    rates |= dict.fromkeys([mjlab, beyondmimic, sonic], 50)
+    clips, turned = tmp_path / "clips", Motion(placed(walk.qpos, (3, -2, 1.5)))
+    for write, fps in rates.items():
+        (clips / write.__name__).mkdir(parents=True)
+        write(clips / write.__name__, turned.resampled(fps).qpos)
+    human_walk().rename(clips / "human.bvh")
+    for index, path in enumerate(find_motions(clips)):
+        source = [str(path), *["--fps", "60"] * (path.parent.name == "unitree"), "--end", "1.5"]
+        assert main(["style", "add", f"s{index}", *source, "--dir", str(tmp_path)]) == 0
+        assert main(["play", *source, "--tracker", "none"]) == 0
+    postures = [read_style(tmp_path / f"s{index}.yaml").postures for index in range(9)]
+    assert np.ptp(postures, axis=0).max() < 0.02
+
+    (clips / "manifest.csv").write_text("Path;FPS\r\n.\\unitree\\clip.csv;60,0\r\n")
+    assert [len(clip.load().qpos) for clip in load_corpus(clips, tmp_path / "run")] == (
+        pytest.approx([121] * 9, abs=1)
+    )
+    assert "The rate of 3 of 9 clips was assumed" in capsys.readouterr().err
 
 
 def test_human_motion_is_retargeted(human_walk):

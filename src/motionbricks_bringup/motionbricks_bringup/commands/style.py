@@ -6,9 +6,8 @@ from pathlib import Path
 
 from g1_model.documents import user_dir
 from g1_model.errors import InputError
-from g1_model.motion import Motion
 from g1_model.retarget import ground
-from motionbricks_bringup.commands.convert import add_source, read_source
+from motionbricks_bringup.commands.convert import add_part, read_part
 from motionbricks_planner import Style
 from motionbricks_planner.style_files import load_styles, write_style
 
@@ -19,9 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     show = actions.add_parser("list", help="name every style, with its speed limits")
     add = actions.add_parser("add", help="make a style from a few seconds of upright motion")
     add.add_argument("name", type=str.lower, metavar="NAME")
-    add_source(add, "CLIP")
-    add.add_argument("--start", type=float, default=0, help="seconds into the clip")
-    add.add_argument("--end", type=float, help="seconds into the clip; default: its end")
+    add_part(add)
     for action in (show, add):
         action.add_argument("--dir", type=Path, help=f"your styles; default: {user_dir('styles')}")
 
@@ -41,14 +38,8 @@ def run(args: argparse.Namespace) -> int:
     folder = args.dir or user_dir("styles")
     if args.name in load_styles(folder if folder.exists() else None):
         raise InputError(f"there already is a style called {args.name!r}; choose another name")
-    motion, _ = ground(read_source(args))
-    end = motion.duration if args.end is None else args.end
-    if not 0 <= args.start < end <= motion.duration + 0.05:
-        raise InputError(
-            f"{args.start:g} to {end:g} s is not within the clip's {motion.duration:.2f} s"
-        )
-    part = Motion(motion.qpos[round(args.start * motion.fps) : round(end * motion.fps) + 1])
+    motion, _ = ground(read_part(args))
     path = folder / f"{args.name}.yaml"
-    write_style(Style.from_motion(args.name, part), path)
+    write_style(Style.from_motion(args.name, motion), path)
     print(f"Wrote {path}. Try it in simulation before a robot walks in it.")
     return 0

@@ -6,10 +6,11 @@ import io
 import json
 import os
 import re
+import sys
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 import numpy as np
 from scipy.ndimage import binary_dilation, binary_opening
@@ -28,6 +29,7 @@ from g1_model.retarget import ground, retarget
 
 _RETARGETER_VERSION = 4  # Part of the cache's key: raise it when the retargeter's output changes.
 _MIN_GOOD_SHARE, _MIN_GOOD_FRAMES = 0.4, 30
+_ASSUMED = " (assumed)"
 _REPORT_COLUMNS = [
     *("clip", "verdict", "reason", "read_as", "seconds", "good_share"),
     *("skate_cm_s", "penetration_cm", "max_joint_step_rad"),
@@ -123,6 +125,12 @@ def load_corpus(folder: Path, run: Path) -> list[Recording]:
             # The leading "./" keeps a spreadsheet from reading a file's name as a formula.
             writer.writerow({"clip": f"./{name}", "verdict": verdict} | row)
             accepted += [] if row["reason"] else [recording]
+    if assumed := sum(_ASSUMED in str(row.get("read_as")) for _, row in verdicts):
+        print(
+            f"The rate of {assumed} of {len(paths)} clips was assumed, as {report} shows. "
+            f"{manifest} can give it, in the columns path and fps.",
+            file=sys.stderr,
+        )
     if not accepted:
         raise InputError(f"every clip in {folder} was rejected; {report} says why")
     return accepted
@@ -140,7 +148,7 @@ def _read_manifest(manifest: Path) -> dict[str, dict[str, str]]:
             if "path" in header and {"category", "fps", "format"} & set(header):
                 entries = [dict(zip(header, map(str.strip, cells), strict=False)) for cells in rows]
                 return {
-                    entry["path"].replace("\\", "/"): {key: entry[key].lower() for key in entry}
+                    PureWindowsPath(entry["path"]).as_posix(): {k: entry[k].lower() for k in entry}
                     for entry in entries
                     if "path" in entry
                 }
@@ -153,7 +161,7 @@ def _read(path: Path, fps: str, format: str) -> tuple[Motion, Array, str]:
         return *retarget(read_bvh(path)), "bvh"
     rate = float(finite_array(fps.replace(",", "."), (), "the manifest's fps")) if fps else None
     reading = read_file(path, rate, format or None)
-    how = f"{reading.format} at {reading.motion.fps:g} fps" + " (assumed)" * reading.fps_assumed
+    how = f"{reading.format} at {reading.motion.fps:g} fps" + _ASSUMED * reading.fps_assumed
     return *ground(reading.motion), how
 
 
