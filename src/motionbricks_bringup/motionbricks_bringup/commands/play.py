@@ -7,7 +7,7 @@ import numpy as np
 from g1_model.errors import InputError
 from g1_tracking_bridge import load_tracker
 from g1_tracking_bridge.trackers import DEFAULT_TRACKER
-from motionbricks_bringup import options
+from motionbricks_bringup import joining, options
 from motionbricks_bringup.commands.convert import add_part, read_part
 from motionbricks_bringup.commands.rollout import add_outputs, present
 from motionbricks_planner.clip import Clip
@@ -24,6 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="if it passes in simulation, play it on the running stack, which must be of this kind",
     )  # fmt: skip
     parser.add_argument("--tracker", metavar="T", help="as for rollout; with --send, the stack's")
+    joining.add_interface(parser)
     options.add_model(parser)
     add_outputs(parser, required=False)
 
@@ -36,6 +37,7 @@ def run(args: argparse.Namespace) -> int:
     if not args.send:
         return int(not _passes(clip, args, args.tracker or DEFAULT_TRACKER, DELAYS[:1]))
 
+    joining.use_interface(args)
     from motionbricks_bringup.player import Player
 
     with Player(simulated=args.send == "sim") as player:

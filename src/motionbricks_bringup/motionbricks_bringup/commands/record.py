@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 from g1_model.errors import InputError
+from motionbricks_bringup import joining
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,10 +19,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--topic", action="append", default=[], metavar="NAME", help="record this one too"
     )
+    joining.add_interface(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     """Record until Ctrl-C. Return 1 if no stack was heard."""
+    joining.use_interface(args)
     from g1_model import ros
     from motionbricks_bringup.bag import BagWriter
     from motionbricks_bringup.recorder import RecorderNode

@@ -2,7 +2,7 @@
 
 import argparse
 
-from motionbricks_bringup import stack
+from motionbricks_bringup import joining, stack
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,10 +16,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--port", type=int, default=0, help="default: the first free from 8029")
     parser.add_argument("--drive", action="store_true", help="let it move a real robot")
     parser.add_argument("--no-browser", action="store_true", help="only print the address")
+    joining.add_interface(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     """Serve the view until Ctrl-C."""
+    joining.use_interface(args)
     from g1_model import ros
     from motionbricks_bringup.viewer import ViewerNode
 
