@@ -142,6 +142,7 @@ class PlannerNode(ros.StackNode):
         return response
 
     def _set_style(self, name: str, height: float | None = None) -> None:
+        self._arbiter.check_permitted()
         self._planner.set_style(name, height)
         self.get_logger().info(f"Style: {name}")
 
