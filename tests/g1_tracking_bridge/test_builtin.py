@@ -35,6 +35,19 @@ def test_cues_are_in_the_heading_frame():
     assert np.allclose(cues_of(placed(qpos, (500, -3, 2)), [0.5, 3.14, 5.0, 60.0]), cues)
 
 
+def test_cues_are_kept_only_while_the_reference_is_the_same():
+    """Its rest, or that with the end held, is covered. Anything moved, cut or changed is not."""
+    qpos = np.array([standing_pose((x, 0, 0)) for x in np.arange(20) / 30])
+    cues = Cues(Reference(1, qpos, np.ones((20, 4))))
+
+    def covers(start, rows):
+        return cues.cover(Reference(start, rows, np.ones((len(rows), 4))))
+
+    assert covers(1.1, qpos[3:]) and covers(1.1, qpos[[*range(3, 20), 19, 19]])
+    assert not any([covers(1.11, qpos[3:]), covers(1.2, qpos[3:]), covers(1.1, qpos[3:-1])])
+    assert not covers(1.1, placed(qpos[3:], (0, 1e-6, 0))) and not covers(0.9, qpos)
+
+
 def test_gravity_torques_are_pinocchios():
     """The feed-forward holds the limbs up in any pose of a tilted robot."""
     pose = standing_pose((1, 2, 3)) + np.random.default_rng(0).normal(0, 0.3, 36)
@@ -58,9 +71,7 @@ def test_another_format_version_is_refused(tmp_path):
 def test_it_stands_without_stepping(delay):
     """With nothing to do, no foot lifts and the pelvis comes to rest."""
     run = rollout(Scenario(8, delay=delay), "builtin")
-    forward, sideways, up = np.ptp(sole_points(run.qpos), axis=0).max(axis=(0, 1))
-    assert max(forward, up) < 0.005
-    assert sideways < 0.025  # The feet creep apart, a fault that the model card lists.
+    assert np.ptp(sole_points(run.qpos), axis=0).max() < 0.005
     assert np.ptp(run.qpos[-100:, :3], axis=0).max() < 0.003
 
 
@@ -101,6 +112,6 @@ def test_it_stops_without_planner_or_odometry(lifetime):
             planner.set_velocity((bridge.tracker.envelope.forward, 0, 0), now)
             bridge.submit(planner.tick(now), now)
         simulator.step(PERIOD)
-    assert bridge.state is State.STANDING
+    assert bridge.state is State.READY
     assert simulator.qpos[0] > 1.5 and simulator.qpos[2] > 0.7
     assert np.abs(simulator.twist).max() < 0.05
