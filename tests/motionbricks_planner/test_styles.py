@@ -90,6 +90,18 @@ def test_a_style_is_made_from_a_clip(driver, make_driver, tmp_path, capsys):
     )
 
 
+@pytest.mark.parametrize("name", ["low", "walk+low"])
+@pytest.mark.parametrize(("tracker", "forward"), [("none", 2.5), ("builtin", 0.6)])
+def test_a_style_without_limits_only_walks_under_physics(
+    make_driver, tmp_path, name, tracker, forward
+):
+    """Nobody has seen it jog, so a tracker that can jog is not asked to."""
+    (tmp_path / "low.yaml").write_text("postures: [{height: 0.55}]")
+    planner = make_driver(PlannerCfg(style_dir=tmp_path, tracker=tracker)).planner
+    planner.set_style(name)
+    assert planner.limits.forward == forward
+
+
 def test_a_file_saved_on_windows_reads_like_a_clean_one(tmp_path):
     """A byte-order mark, CRLF, blank rows and capitals change nothing."""
     (tmp_path / "Low.YAML").write_bytes(b"\xef\xbb\xbf\r\nPostures:\r\n\r\n  - {Height: 7e-1}\r\n")

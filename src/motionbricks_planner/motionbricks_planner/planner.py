@@ -75,7 +75,9 @@ class Planner:
     @property
     def limits(self) -> VelocityLimits:
         """What commands are clamped to: the settings', the style's and the backbone's range."""
-        return self.cfg.limits.within(self._gait.limits).within(VelocityLimits())
+        gait = self._gait
+        limits = self.cfg.limits.within(gait.limits).within(VelocityLimits())
+        return limits.within(gait.physical_limits) if self.cfg.physical else limits
 
     @property
     def goal(self) -> Goal | None:

@@ -31,6 +31,11 @@ _MIN_CLIP_SECONDS = 1.0
 _MAX_BLENDED = 16
 
 
+def walking_limits(height: float) -> VelocityLimits:
+    """The fastest walk with the pelvis at `height` m. Bent knees take shorter steps."""
+    return VelocityLimits(float(np.interp(height, [0.55, 0.74], [0.6, 1.2])), 0.6, 0.4, 1.2)
+
+
 @dataclass(frozen=True, eq=False)
 class Style:
     """A way of moving.
@@ -39,6 +44,7 @@ class Style:
         speeds: `[N]` rising, m/s. Postures are blended between them.
         postures: `[N, 20]` pelvis height (m), tilt and the waist's and arms' angles (rad).
         limits: The fastest that the style goes.
+        physical_limits: Further limits under physics, where its file records none.
         rigid: Whether waist and arms keep exactly to the first posture, as round a load.
     """
 
@@ -46,6 +52,7 @@ class Style:
     speeds: Array
     postures: Array
     limits: VelocityLimits = field(default_factory=VelocityLimits)
+    physical_limits: VelocityLimits = field(default_factory=VelocityLimits)
     rigid: bool = False
 
     @classmethod
@@ -87,7 +94,9 @@ class Style:
             raise InputError(f"the weights in {name!r} must be above 0 and under a million")
         speeds = np.unique(np.concatenate([style.speeds for style in parts]))
         postures = np.average([style.posture(speeds) for style in parts], axis=0, weights=weights)
-        return cls(name, speeds, postures, reduce(VelocityLimits.within, (s.limits for s in parts)))
+        limits = reduce(VelocityLimits.within, (style.limits for style in parts))
+        physical = reduce(VelocityLimits.within, (style.physical_limits for style in parts))
+        return cls(name, speeds, postures, limits, physical)
 
     def posture(self, speeds: Array) -> Array:
         """`[T, 20]` the postures for speeds `[T]`."""
@@ -108,9 +117,7 @@ class Style:
             )
         postures = self.postures.copy()
         postures[:, 0] = height
-        # Bent knees take shorter steps.
-        slow = VelocityLimits(float(np.interp(height, [0.55, 0.74], [0.6, 1.2])), 0.6, 0.4, 1.2)
-        return replace(self, postures=postures, limits=self.limits.within(slow))
+        return replace(self, postures=postures, limits=self.limits.within(walking_limits(height)))
 
     @cached_property
     def stance(self) -> Array:

@@ -1,7 +1,7 @@
 """Reads and writes style files. docs/styles.md describes the format."""
 
 import math
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +23,7 @@ from motionbricks_planner.style import (
     POSTURE_LOWER,
     POSTURE_UPPER,
     Style,
+    walking_limits,
 )
 
 FORMAT_VERSION = 1
@@ -87,4 +88,5 @@ def _parse(name: str, document: object) -> Style:
             raise InputError(f"postures[{index}]: {error}") from error
     speeds = sorted(by_speed)
     postures = np.array([by_speed[speed] for speed in speeds])
-    return Style(name, np.array(speeds), postures, VelocityLimits(**limits))
+    physical = replace(walking_limits(postures[:, 0].min()), **limits)
+    return Style(name, np.array(speeds), postures, VelocityLimits(**limits), physical)

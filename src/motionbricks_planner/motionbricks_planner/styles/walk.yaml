@@ -1,5 +1,6 @@
 # Upright. The arms move out to clear the thighs, and the elbows bend as a walk becomes a jog.
 version: 1
+limits: {forward: 2.5, backward: 0.8, sideways: 0.5, yaw_rate: 1.5}
 postures:
   - {speed: 0}
   - {speed: 0.3, left_shoulder_roll: 0.31, right_shoulder_roll: -0.31}

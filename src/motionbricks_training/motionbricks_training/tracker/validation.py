@@ -19,6 +19,7 @@ from g1_sim import Simulator
 from g1_tracking_bridge import PERIOD, Bridge, load_tracker
 from motionbricks_planner.style_files import load_styles
 from motionbricks_scenarios import Event, Run, Scenario, random_joystick, rollout
+from motionbricks_scenarios.joystick import HIGHEST
 from motionbricks_scenarios.scores import steady_velocities, tracking_error
 
 Figures = dict[str, float]
@@ -51,7 +52,7 @@ class Trials:
     def figures(self) -> Figures:
         """Run every trial."""
         trials = [self.tracking, self.speeds, self.jogging, self.standing, self.held_back]
-        trials += [self.late, self.styles, self.goals, self.pushed]
+        trials += [self.flat_out, self.late, self.styles, self.goals, self.pushed]
         return {name: x for trial in tqdm(trials, self.tracker) for name, x in trial().items()}
 
     def tracking(self) -> Figures:
@@ -127,6 +128,18 @@ class Trials:
         """Ten minutes of random joystick with 40 ms of delay."""
         falls = self._falls(600, 100, lambda scenario: replace(scenario, delay=0.04))
         return {"late_minutes": 10 * self.share, "late_falls": falls}
+
+    def flat_out(self) -> Figures:
+        """Ten minutes of random joystick, stretched to the tracker's whole forward envelope."""
+        forward = load_tracker(self.tracker).envelope.forward
+
+        def stretched(event: Event) -> Event:
+            assert event.velocity
+            x, *rest = event.velocity
+            return replace(event, velocity=(max(x, x * forward / HIGHEST[0]), *rest))
+
+        falls = self._falls(600, 500, lambda s: replace(s, events=tuple(map(stretched, s.events))))
+        return {"flat_out_m_s": forward, "flat_out_falls": falls}
 
     def styles(self) -> Figures:
         """Two minutes of random joystick in each style."""
