@@ -214,8 +214,43 @@ def test_speeds_are_forward_differences(gait):
     assert np.abs(rows.speeds).max() > 1
 
 
-def killed_in_mid_stride(sender, receiver, backbone, seed):
-    """Walk a hardware bridge's robot, and drop the bridge. Return `[T, 36]` from then on."""
+def successor(sender):
+    """The watchdog's instance, which knows nothing of the stream, on the dead one's sockets."""
+    stream = SonicStream(IN_PROCESS)
+    stream._sockets = sender._sockets
+    return stream
+
+
+@pytest.mark.parametrize("ticks", [1, 10, 40])
+def test_a_successor_brings_the_stop_forward_without_a_seam(bench, gait, ticks):
+    bench.follow(placed(gait, (4e5, -3e5, 1.0)))
+    bench.run(33)
+    handover = bench.sender.handover()
+    bench.run(ticks - 1, send=False)
+    before, resets = bench.ahead.copy(), bench.receiver.window.resets
+    assert successor(bench.sender).take_over(handover, ticks * PERIOD)
+    bench.run(1, send=False)
+    assert bench.receiver.window.resets == resets and len(handover) < 60_000
+    assert np.abs(bench.ahead[:3] - before[1:4]).max() < 0.03
+    assert np.ptp(bench.ahead[80:], axis=0).max() < 1e-3 and len(bench.ahead) > 80 + WINDOW
+    assert ticks > 10 or np.ptp(before[80:], axis=0).max() > 0.05
+
+
+def test_a_late_successor_leaves_the_stream_its_own_ending(bench, gait):
+    assert bench.sender.handover() == b""
+    bench.follow(gait)
+    bench.run(30)
+    rows = bench.ahead.copy()
+    assert successor(bench.sender).take_over(bench.sender.handover(), 0.9)
+    bench.run(1, send=False)
+    assert np.array_equal(bench.ahead, rows[1:])
+
+
+def killed_in_mid_stride(sender, receiver, backbone, seed, watchdog):
+    """Walk a hardware bridge's robot, and drop the bridge. Return `[T, 36]` from then on.
+
+    A `watchdog` is heard 0.2 s later, which is the longest that ZMQ takes to connect again.
+    """
     random = np.random.default_rng(seed)
     start = (0, 0, random.uniform(-3, 3))
     simulator, bridge = Simulator(start, delay=0.02), Bridge(sender, hardware=True)
@@ -235,6 +270,8 @@ def killed_in_mid_stride(sender, receiver, backbone, seed):
             walking -= bridge.state is State.TRACKING
         else:
             qpos.append(simulator.qpos)
+        if watchdog and len(qpos) == 10:
+            assert successor(sender).take_over(sender.handover(), 10 * PERIOD)
         if len(qpos) == 200:
             return np.array(qpos)
         simulator.command(receiver.step(LowState.from_bytes(simulator.low_state())).to_bytes())
@@ -242,11 +279,11 @@ def killed_in_mid_stride(sender, receiver, backbone, seed):
     raise AssertionError(f"the robot never walked: {bridge.reason}")
 
 
-@pytest.mark.parametrize("seed", [0, 1])
-def test_the_robot_comes_to_a_stance_when_the_bridge_dies(ends, seed):
-    qpos = killed_in_mid_stride(*ends, Backbone.load(), seed)
+@pytest.mark.parametrize(("seed", "watchdog", "ticks"), [(0, False, 150), (1, True, 90)])
+def test_the_robot_comes_to_a_stance_when_the_bridge_dies(ends, seed, watchdog, ticks):
+    qpos = killed_in_mid_stride(*ends, Backbone.load(), seed, watchdog)
     speeds = np.linalg.norm(qpos[25:, :2] - qpos[:-25, :2], axis=1) / 0.5
-    assert speeds[0] > 0.4 and speeds[150:].max() < 0.1 and qpos[:, 2].min() > 0.6
+    assert speeds[0] > 0.4 and speeds[ticks:].max() < 0.1 and qpos[:, 2].min() > 0.6
     assert sole_points(qpos[-1:])[..., 2].max() < 0.02
 
 

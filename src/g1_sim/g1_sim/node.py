@@ -1,5 +1,6 @@
 """The simulator as a ROS 2 node, and the source of /clock."""
 
+import itertools
 import math
 import time
 
@@ -48,7 +49,11 @@ class SimulatorNode(ros.LoopNode):
 
         self._commands = ros.Inbox(self, LowCmd, ros.SIM_COMMAND_TOPIC, ros.LOCKSTEP, raw=True)
         self._poses = ros.Inbox(self, Float64MultiArray, ros.SIM_PLAYBACK_TOPIC, ros.LOCKSTEP)
-        self._references = ros.Inbox(self, ReferenceMotion, ros.REFERENCE_TOPIC, 10)
+        # Time would wait for ever for a first reference that left before we were found, so ours
+        # latches it. Only the other subscription matches a planner that does not.
+        self._references = [
+            ros.Inbox(self, ReferenceMotion, ros.REFERENCE_TOPIC, qos) for qos in (ros.LATEST, 10)
+        ]
         self._states = self.create_publisher(LowState, ros.SIM_STATE_TOPIC, ros.LOCKSTEP)
         self._qpos = self.create_publisher(Float64MultiArray, ros.SIM_QPOS_TOPIC, 10)
         self._clock_out = self.create_publisher(Clock, "/clock", 10)
@@ -71,7 +76,7 @@ class SimulatorNode(ros.LoopNode):
         if self._planner_is_late():
             self._waiting_for = "planner"
             self._publish_clock()  # A planner that has only just started has not heard it.
-            self.wait_for(self._references)
+            self.wait_for(*self._references)
             return
         self._waiting_for = "bridge"
         self.wait_for(self._commands, self._poses)
@@ -107,7 +112,7 @@ class SimulatorNode(ros.LoopNode):
             ros.refuse_other_clocks(self, own=1)
 
     def _planner_is_late(self) -> bool:
-        for message in self._references:
+        for message in itertools.chain(*self._references):
             if message.stack_id == self._stack_id:
                 self._planned_at = ros.from_stamp(message.planned_at)
                 self._give_up_at = time.monotonic() + self._patience

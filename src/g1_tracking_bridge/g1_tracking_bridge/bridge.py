@@ -223,7 +223,8 @@ class Bridge:
             return ""
         target = self._course.target(self._now) if self.state in BALANCING else None
         return (
-            trips.fallen(sensed, target)
+            trips.blind(sensed)
+            or trips.fallen(sensed, target)
             or (trips.runaway(sensed, earlier) if sensed is not earlier else "")
             or trips.heat(sensed, trips.OVERHEATED)
         )
@@ -258,7 +259,10 @@ class Bridge:
         if self.state is not State.TRACKING:
             error[:2] = 0  # Any spot will do for a stance, and chasing one costs extra steps.
         command = self.tracker.command(sensed, error, self._now)
-        if command is not None and not trips.is_sane(command):
+        if command is None and self.hardware and not self._stream:
+            # The motors would go on with the last command, and nobody would balance the robot.
+            self.damp(f"the {self.tracker.label} gave no command")
+        elif command is not None and not trips.is_sane(command):
             self.damp(f"the {self.tracker.label}'s output is not finite")
         return command
 

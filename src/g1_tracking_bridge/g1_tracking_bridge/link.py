@@ -15,11 +15,18 @@ from unitree_hg.msg import LowCmd, LowState
 
 from g1_model import ros
 
-# What the bridge tells the watchdog at a tick, when it is not a LowCmd to repeat.
-IDLE, STREAMING, STREAM_DAMPING = b"i", b"s", b"d"
+# The first byte of what the bridge tells the watchdog at a tick. A LowCmd goes as it is.
+LOW_CMD, IDLE, STREAMING, STREAM_DAMPING = b"\0", b"i", b"s", b"d"
+# While streaming: that byte and the steady clock, s. The tracker's handover follows.
+STREAM_HEADER = struct.Struct("<cd")
 # The watchdog's answer: LowCmds a second, and their 99th percentile and longest gap, ms.
 PACE = struct.Struct("<3f")
 _RIVAL_MEMORY = 0.5  # s for which another writer counts after its last LowCmd
+
+
+def streaming(handover: bytes) -> bytes:
+    """The message of a tick at which a stream's controller drives the robot."""
+    return STREAM_HEADER.pack(STREAMING, time.monotonic()) + handover
 
 
 @dataclass(frozen=True)
@@ -111,11 +118,11 @@ class Link:
         return data
 
     def send(self, message: bytes, period: float) -> None:
-        """Pass on a tick's LowCmd, or one of `IDLE`, `STREAMING` and `STREAM_DAMPING`."""
+        """Pass on a tick's LowCmd, `IDLE`, `STREAM_DAMPING` or a `streaming` message."""
         if not self._lost and not self._exchange(message, period):
             self._lost = True
             self._watchdog.kill()  # Were it only frozen, it would wake and repeat an old command.
-        if len(message) > len(IDLE):
+        if message.startswith(LOW_CMD):
             self._own_crcs.append(message[-4:])
             if self._lost:
                 self._fallback.publish(message)
@@ -141,6 +148,8 @@ class Link:
         self._silence += period
         try:
             self._line.send(message)
+        except BlockingIOError:  # It is behind, and its silence will tell for how long.
+            pass
         except OSError:
             return False
         return self._silence <= self._cfg.timeout

@@ -3,7 +3,9 @@
 import gc
 import os
 import signal
+import stat
 import time
+from contextlib import suppress
 from dataclasses import asdict
 
 from g1_model import ros
@@ -11,7 +13,7 @@ from g1_model.errors import InputError
 from g1_tracking_bridge import PERIOD, Bridge, State, farewell, load_tracker
 from g1_tracking_bridge.base_node import BridgeNode
 from g1_tracking_bridge.bridge import STATE_TIMEOUT
-from g1_tracking_bridge.link import IDLE, STREAM_DAMPING, STREAMING, Link, WatchdogCfg
+from g1_tracking_bridge.link import IDLE, STREAM_DAMPING, Link, WatchdogCfg, streaming
 from g1_tracking_bridge.release import MotionSwitcher
 from g1_tracking_bridge.trackers import SonicLink, StreamingTracker
 
@@ -25,6 +27,7 @@ class RobotBridgeNode(BridgeNode):
 
     def __init__(self) -> None:
         super().__init__("bridge")
+        _never_wait_for_the_log()
         if self.get_parameter("use_sim_time").value:
             raise InputError("parameter use_sim_time is true, but this bridge drives a real robot")
         read, default = self.parameter, SonicLink()
@@ -115,7 +118,8 @@ class RobotBridgeNode(BridgeNode):
         if state is not State.DAMPING:
             self._driving = state is not State.PASSIVE
         if self._stream:
-            return {State.PASSIVE: IDLE, State.DAMPING: STREAM_DAMPING}.get(state, STREAMING)
+            resting = {State.PASSIVE: IDLE, State.DAMPING: STREAM_DAMPING}
+            return resting.get(state) or streaming(self._stream.handover())
         # A robot that another controller is holding up is not ours to damp.
         return command if command and (self._driving or not self._link.has_rival) else IDLE
 
@@ -131,6 +135,16 @@ class RobotBridgeNode(BridgeNode):
             self._farewell = farewell.Farewell(self.bridge, self._let_go_after)
         elif number == signal.SIGINT:
             self._farewell.hurry()
+
+
+def _never_wait_for_the_log() -> None:
+    """Drop lines that a terminal or pipe does not take: Ctrl-S would freeze bridge and watchdog."""
+    if os.isatty(2) or stat.S_ISFIFO(os.fstat(2).st_mode):
+        with suppress(OSError):  # It may be another user's.
+            # Opened anew, because the shell shares the flags of the one that we were given.
+            own = os.open("/proc/self/fd/2", os.O_WRONLY | os.O_NONBLOCK | os.O_NOCTTY)
+            os.dup2(own, 2)
+            os.close(own)
 
 
 def _ports(link: SonicLink) -> set[str]:

@@ -40,11 +40,15 @@ def unfit(sensed: LowState) -> str:
             f"this G1 {fact} (mode_machine {sensed.mode_machine}); "
             "only the one with 29 joints and a free waist is supported"
         )
-    if abs(np.linalg.norm(sensed.quaternion) - 1) > 0.05:
-        return "the IMU gives no orientation"
     if (lean := tilt(sensed.quaternion)) > MAX_ARMING_TILT:
         return f"the robot is tilted {lean:.2f} rad; hang it upright"
-    return heat(sensed, HOT)
+    return blind(sensed) or heat(sensed, HOT)
+
+
+def blind(sensed: LowState) -> str:
+    """Whether the IMU's quaternion is none. Zeros would pass for upright."""
+    length = math.hypot(*sensed.quaternion.tolist())
+    return "the IMU gives no orientation" if abs(length - 1) > 0.05 else ""
 
 
 def fallen(sensed: LowState, target: Array | None) -> str:

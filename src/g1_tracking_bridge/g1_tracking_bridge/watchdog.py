@@ -28,13 +28,50 @@ from g1_model.errors import InputError
 from g1_model.gamepads import LAYOUTS, REMOTE, read_remote
 from g1_tracking_bridge import PERIOD, State, load_tracker, trips
 from g1_tracking_bridge.buttons import is_emergency
-from g1_tracking_bridge.link import IDLE, PACE, STREAM_DAMPING, STREAMING, WatchdogCfg
+from g1_tracking_bridge.link import (
+    IDLE,
+    LOW_CMD,
+    PACE,
+    STREAM_HEADER,
+    STREAMING,
+    WatchdogCfg,
+)
 from g1_tracking_bridge.trackers import SonicLink, StreamingTracker
 
 LINK_PERIOD = 0.002  # s between LowCmds
 DAMPING_TIME = 2.0  # s for which damping is repeated; the robot is down by then
 VIGIL_TIME = 5.0  # s for which a stream's last steps are watched
-_MAX_MESSAGE = 4096
+_MAX_MESSAGE = 65536
+
+
+class _Stream:
+    """A second instance of the bridge's streaming tracker. Call `stop` or `damp` at every tick."""
+
+    def __init__(self, spec: str, link: dict[str, str]) -> None:
+        tracker = load_tracker(spec, hardware=SonicLink(**link))
+        assert isinstance(tracker, StreamingTracker)
+        self._tracker, self._opened, self._stopped = tracker, False, False
+
+    def stop(self, last_words: bytes) -> None:
+        """Bring the stream to a stance from where the bridge left it."""
+        if not self._stopped and self._open():
+            age = time.monotonic() - STREAM_HEADER.unpack_from(last_words)[1]
+            self._stopped = self._tracker.take_over(last_words[STREAM_HEADER.size :], age)
+
+    def damp(self) -> None:
+        if self._open():
+            self._tracker.damp()
+
+    def close(self) -> None:
+        if self._opened:
+            self._tracker.close()
+
+    def _open(self) -> bool:
+        if not self._opened:
+            with suppress(InputError):  # A bridge that is still dying holds the port.
+                self._tracker.open()
+                self._opened = True
+        return self._opened
 
 
 class Watchdog(Node):
@@ -46,25 +83,33 @@ class Watchdog(Node):
         self._commands = self.create_publisher(LowCmd, cfg.prefix + ros.LOW_CMD_TOPIC, 1)
         self._states = self.create_publisher(BridgeState, ros.STATE_TOPIC, ros.LATEST)
         self._pace, self._sent = PACE.pack(0, 0, 0), [time.monotonic()]
-        self._stream = cfg.sonic and load_tracker("sonic", hardware=SonicLink(**cfg.sonic))
+        self._stream = _Stream(str(cfg.state["tracker_spec"]), cfg.sonic) if cfg.sonic else None
 
     def run(self) -> None:
         """Serve the bridge until it has gone, and then see to the robot."""
         cause = self._serve()
-        if self._last == STREAMING:
-            self._announce(State.STOPPING, f"{cause}; the stream ends in a stance by itself")
-            if trouble := self._vigil():
-                self._damp_stream(f"{cause}, and then {trouble}")
-            else:
-                self._announce(State.READY, f"{cause}; only SONIC's own keys can stop it now")
-        elif self._last == STREAM_DAMPING:
-            self._damp_stream(cause)
-        elif self._last != IDLE:
+        if self._last.startswith(LOW_CMD):
             command = unitree.damping(unitree.LowCmd.from_bytes(self._last).mode_machine).to_bytes()
             self._commands.publish(command)
             self._announce(State.DAMPING, cause)
             for _ in _ticks(LINK_PERIOD, DAMPING_TIME):
                 self._commands.publish(command)
+        elif self._stream and self._last != IDLE:
+            self._end_stream(self._stream, cause)
+            self._stream.close()
+
+    def _end_stream(self, stream: _Stream, cause: str) -> None:
+        if self._last.startswith(STREAMING):
+            stream.stop(self._last)
+            self._announce(State.STOPPING, f"{cause}; the watchdog ends the stream in a stance")
+            if not (trouble := self._vigil(stream)):
+                self._announce(State.READY, f"{cause}; only SONIC's own keys can stop it now")
+                return
+            cause = f"{cause}, and then {trouble}"
+        stream.damp()
+        self._announce(State.DAMPING, cause)
+        for _ in _ticks(PERIOD, DAMPING_TIME):
+            stream.damp()
 
     def _serve(self) -> str:
         """Repeat the bridge's commands, and return what became of it."""
@@ -91,7 +136,7 @@ class Watchdog(Node):
                 if os.getppid() == self._cfg.bridge:
                     os.kill(self._cfg.bridge, signal.SIGKILL)  # It must not wake and carry on.
                 return f"the bridge froze for {silence * 1e3:.0f} ms"
-            if len(self._last) > len(IDLE):
+            if self._last.startswith(LOW_CMD):
                 self._commands.publish(self._last)
                 self._count()
             elif len(self._sent) > 1:
@@ -108,13 +153,14 @@ class Watchdog(Node):
             self._pace = PACE.pack(1 / gaps.mean(), p99 * 1e3, gaps[-1] * 1e3)
             del sent[1:-1]
 
-    def _vigil(self) -> str:
+    def _vigil(self, stream: _Stream) -> str:
         """Watch the robot come to its stance. Return why it needs damping, or ""."""
         topic, layout = self._cfg.prefix + ros.LOW_STATE_TOPIC, LAYOUTS[self._cfg.joy_layout]
         states = ros.Inbox(self, LowState, topic, ros.best_effort(1), raw=True)
         joys = ros.Inbox(self, Joy, "joy", ros.best_effort(50))
         requests = ros.Requests(self, Trigger, ros.EMERGENCY_STOP_SERVICE)
         for _ in _ticks(PERIOD, VIGIL_TIME):
+            stream.stop(self._last)
             pressed = requests.answer(lambda _: Trigger.Response(success=True, message="damping"))
             pressed |= any(is_emergency(layout, joy.buttons) for joy in joys)
             with suppress(InputError):
@@ -125,19 +171,6 @@ class Watchdog(Node):
             if pressed:
                 return "an emergency stop came"
         return ""
-
-    def _damp_stream(self, reason: str) -> None:
-        assert isinstance(self._stream, StreamingTracker)
-        self._announce(State.DAMPING, reason)
-        opened = False
-        for _ in _ticks(PERIOD, DAMPING_TIME):
-            with suppress(InputError):  # A bridge that is still dying holds the port.
-                if not opened:
-                    self._stream.open()
-                opened = True
-                self._stream.damp()
-        if opened:
-            self._stream.close()
 
     def _announce(self, state: State, reason: str) -> None:
         message = BridgeState(state=state.value, reason=reason, **self._cfg.state)

@@ -159,6 +159,18 @@ def loopback_environment() -> dict[str, str]:
     return {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_STATIC_PEERS": ""}
 
 
+def check_cyclone() -> None:
+    """Raise `InputError` unless this ROS 2 has the middleware that a G1 speaks."""
+    from rclpy.utilities import get_available_rmw_implementations
+
+    if "AMENT_PREFIX_PATH" not in os.environ:
+        raise InputError("a real G1 needs Cyclone DDS, and so a sourced ROS 2; see docs/install.md")
+    if "rmw_cyclonedds_cpp" not in get_available_rmw_implementations():
+        raise InputError(
+            "a real G1 needs Cyclone DDS: sudo apt install ros-$ROS_DISTRO-rmw-cyclonedds-cpp"
+        )
+
+
 def robot_environment(interface: str, stand_in: bool) -> dict[str, str]:
     """The variables that put DDS on the robot's `interface`. With "", ROS stays as it is set."""
     if stand_in and interface:
@@ -167,6 +179,7 @@ def robot_environment(interface: str, stand_in: bool) -> dict[str, str]:
         return loopback_environment() if stand_in else {}
     if interface not in (names := [name for _, name in socket.if_nameindex()]):
         raise UnknownNameError("network interface", interface, names)
+    check_cyclone()
     general = f'<General><Interfaces><NetworkInterface name="{interface}"/></Interfaces></General>'
     return {
         "RMW_IMPLEMENTATION": "rmw_cyclonedds_cpp",

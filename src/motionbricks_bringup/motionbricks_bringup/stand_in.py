@@ -1,5 +1,6 @@
 """A simulated robot that behaves to the hardware bridge as a G1 does: it waits for nobody."""
 
+import gc
 import json
 import time
 from contextlib import suppress
@@ -61,6 +62,7 @@ class StandInNode(ros.LoopNode):
         self._responses = self.create_publisher(Response, prefix + release.RESPONSE_TOPIC, 10)
         self._bridge_states = ros.Inbox(self, BridgeState, ros.STATE_TOPIC, ros.LATEST)
         self._qpos = self.create_publisher(Float64MultiArray, ros.SIM_QPOS_TOPIC, 10)
+        gc.freeze()  # A full collection takes so long that the bridge would miss its LowState.
         self._steps, self._due = 0, time.monotonic()
 
     def step(self) -> None:

@@ -70,8 +70,8 @@ class StreamingTracker(Tracker):
     Constructing one opens nothing, and no method blocks. The bridge calls `open` once. When it is
     armed it calls `reset`, `follow` and `start`, and from then on `command` at every tick, which
     returns None. Whatever is sent must end in a still stance, since the bridge may die at any
-    moment. The watchdog's own instance then gets only `open`, and `damp` if the robot needs it.
-    `now` may jump either way; the next `follow` is then on the new clock.
+    moment. The watchdog's own instance then gets only `open`, `take_over`, and `damp` if the robot
+    needs it. `now` may jump either way; the next `follow` is then on the new clock.
     """
 
     @abstractmethod
@@ -93,3 +93,11 @@ class StreamingTracker(Tracker):
     @abstractmethod
     def close(self) -> None:
         """Close the sockets, and leave the controller holding the last of the stream."""
+
+    def handover(self) -> bytes:
+        """After each `command`: up to 60 kB from which the watchdog can make an early stop."""
+        return b""
+
+    def take_over(self, handover: bytes, age: float) -> bool:
+        """Send the stop that follows a `handover` of `age` s ago. False: call again, later."""
+        return True

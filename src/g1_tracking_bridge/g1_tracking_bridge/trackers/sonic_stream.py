@@ -2,10 +2,11 @@
 
 When a stream stops, SONIC freezes on its last rows, even in mid-stride. So every message ends in a
 stop and a still stance, which the next one puts off. Silence is then always safe, and it is the
-answer to anything unexpected.
+answer to anything unexpected. If the bridge dies, the watchdog brings that stop forward.
 """
 
 import math
+import struct
 from enum import Enum, auto
 
 import numpy as np
@@ -13,15 +14,16 @@ import zmq
 
 from g1_model.arrays import Array
 from g1_model.errors import InputError
-from g1_model.pose import heading
+from g1_model.pose import heading, placed
 from g1_model.reference import Reference
-from g1_model.robot import JOINT_NAMES
+from g1_model.robot import JOINT_NAMES, QPOS_SIZE
 from g1_model.unitree import LowState
 from g1_tracking_bridge.locator import heading_of
 from g1_tracking_bridge.trackers import sonic_rows, sonic_wire
 from g1_tracking_bridge.trackers.base import Feedback, StreamingTracker
 from g1_tracking_bridge.trackers.sonic_link import Sockets, SonicLink
 from g1_tracking_bridge.trackers.sonic_wire import COMMAND, CONFIG, POSE, ROW_TIME, STATE, WINDOW
+from g1_tracking_bridge.transitions import BRAKE_TIME, stopping
 
 PLAN_TIME = 1.04  # s of the reference in a message: the encoder's 0.92, and the time to a refresh
 MIN_ROWS = 64
@@ -37,6 +39,10 @@ _MAX_LEAD = 15  # rows. Further ahead, SONIC is playing a stop that the bridge k
 _PROOF_ROWS = 5  # that SONIC must play before it counts as following
 _HOLE = 1000  # rows left out before a new stream, so that SONIC drops the old one
 _TURN_RATE = 0.2  # rad/s at which a walking robot is brought to the reference's heading
+# A row's number, the plan's start after that row (s) and its fps. Its poses follow, as FP32.
+_HANDOVER = struct.Struct("<qdd")
+_HANDOVER_FRAMES = 150
+_FINAL_ROWS = 300  # More than any other message has, so that SONIC takes these for a continuation.
 
 
 class _Phase(Enum):
@@ -75,6 +81,7 @@ class SonicStream(StreamingTracker):
         self._opening = self._first = self._last = 0  # The stream's first row; the last message's.
         self._bias = 0.0  # rad by which the stream's heading is off the reference's
         self._facing = 0.0  # rad: the stream's heading at the last tick
+        self._turned = 0.0  # rad from the reference's frame to that of the last message
 
     def open(self) -> None:
         """Bind the stream's port, and subscribe to the feedback."""
@@ -132,6 +139,34 @@ class SonicStream(StreamingTracker):
             values["sonic_hottest_motor"] = JOINT_NAMES[heat.argmax()]
             values["sonic_temperature_c"] = float(heat.max())
         return Feedback(problem, values)
+
+    def handover(self) -> bytes:
+        """The plan as the last message had it. Empty if that is only a stance."""
+        now = self._origin + self._first * ROW_TIME
+        if self._phase is not _Phase.FOLLOWING or now >= self._still_from:
+            return b""
+        plan = self._plan
+        past = max(0, int((now - plan.start) * plan.fps))
+        qpos = placed(plan.qpos[past : past + _HANDOVER_FRAMES], (0, 0, self._turned))
+        qpos[:, :2] -= qpos[:1, :2].copy()
+        header = _HANDOVER.pack(self._first, plan.start + past / plan.fps - now, plan.fps)
+        return header + qpos.astype("<f4").tobytes()
+
+    def take_over(self, handover: bytes, age: float) -> bool:
+        """Replace the rest of a dead bridge's rows by a stop, once SONIC has connected again."""
+        if not handover:
+            return True
+        first, start, fps = _HANDOVER.unpack_from(handover)
+        qpos = np.frombuffer(handover, "<f4", offset=_HANDOVER.size).reshape(-1, QPOS_SIZE)
+        plan = Reference(start, qpos.astype(float), np.ones((len(qpos), 4), bool), fps)
+        if age > min(PLAN_TIME - 2 * _REFRESH_TIME, plan.end - BRAKE_TIME):
+            return True  # The stop in the last message is as near, and may have left the plan.
+        if not self._sockets.is_wanted(POSE):
+            return False
+        passed = 1 + round(age / ROW_TIME)
+        times = (passed + np.arange(_FINAL_ROWS)) * ROW_TIME
+        self._send(first + passed, sonic_rows.sampled(stopping(plan, times[0]), times, 0.0))
+        return True
 
     def _listen(self, now: float) -> None:
         """Bring the clock, the feedback and the phase up to date."""
@@ -219,9 +254,11 @@ class SonicStream(StreamingTracker):
         stance = max(first, self._row(self._ending.end) + 1)
         last = max(stance + WINDOW + 1, first + MIN_ROWS - 1, self._last + 1)
         times = self._origin + np.arange(first, last + 1) * ROW_TIME
-        rows = sonic_rows.numbered(sonic_rows.sampled(self._ending, times, turn), first)
-        self._sockets.send(POSE, sonic_wire.pose_message(first, rows))
-        self._first, self._last = first, last
+        self._send(first, sonic_rows.sampled(self._ending, times, turn))
+        self._first, self._last, self._turned = first, last, turn
+
+    def _send(self, first: int, rows: sonic_wire.Rows) -> None:
+        self._sockets.send(POSE, sonic_wire.pose_message(first, sonic_rows.numbered(rows, first)))
 
     def _order(self, start: bool, planner: bool) -> None:
         """Repeat an order, which may have been lost, but not within one of SONIC's polls."""

@@ -14,7 +14,8 @@ from g1_model.errors import InputError, UnknownNameError
 from g1_tracking_bridge import load_tracker
 from motionbricks_bringup import options, stack
 
-GROUPS = ("motion", "robot", "start")
+# The last leaves killed bridges in the ROS graph, beside which a simulation would not start.
+GROUPS = ("start", "motion", "robot")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -56,7 +57,7 @@ def _soak(args: argparse.Namespace) -> int:
     from motionbricks_bringup.soak.real_time import RealTime
     from motionbricks_bringup.supervisor import refuse_company
 
-    tables = motion_faults.FAULTS, robot_faults.FAULTS, start_faults.FAULTS
+    tables = start_faults.FAULTS, motion_faults.FAULTS, robot_faults.FAULTS
     known = [*GROUPS, *(name for table in tables for name in table)]
     for name in sorted(set(args.faults) - set(known)):
         raise UnknownNameError("fault", name, known)
@@ -72,7 +73,7 @@ def _soak(args: argparse.Namespace) -> int:
     ros.interrupt_on_signals()
     passed = True
     with log:
-        for group, table, kind in zip(GROUPS, tables, (Lockstep, RealTime, None), strict=True):
+        for group, table, kind in zip(GROUPS, tables, (None, Lockstep, RealTime), strict=True):
             faults = {name: fault for name, fault in table.items() if {name, group} & wanted}
             rig = kind(args.tracker, args.model, log) if kind and faults else None
             try:

@@ -3,7 +3,6 @@
 Its time is simulated, so what it finds does not depend on the computer's speed.
 """
 
-import itertools
 import signal
 import time
 from collections.abc import Callable
@@ -61,7 +60,6 @@ class Lockstep(ros.LoopNode):
         self.clock_shift, self.ticks = 1e4, 0  # Room for the clock to jump back.
         self.velocity, self.stick = np.zeros(3), np.zeros(3)
         self._asked: float | None = None
-        self._answered: object = None  # The planner's process that was last heard.
         self._planned_at, self._frozen, self._frame = 0.0, False, self.frame
 
         self.cmd_vel = self.create_publisher(Twist, "cmd_vel", 10)
@@ -73,7 +71,7 @@ class Lockstep(ros.LoopNode):
         self._clock_out = self.create_publisher(Clock, "/clock", 10)
         self._states = self.create_publisher(LowState, ros.SIM_STATE_TOPIC, ros.LOCKSTEP)
         self._references = self.create_publisher(ReferenceMotion, ros.REFERENCE_TOPIC, 10)
-        self._planned = ros.Inbox(self, ReferenceMotion, _PLANNED_TOPIC, 10)
+        self._planned = ros.Inbox(self, ReferenceMotion, _PLANNED_TOPIC, ros.LATCHED)
         self._commands = ros.Inbox(self, LowCmd, ros.SIM_COMMAND_TOPIC, ros.LOCKSTEP, raw=True)
         self._bridge_states = ros.Inbox(self, BridgeState, ros.STATE_TOPIC, ros.LATEST)
         self._reset = self.create_client(Trigger, ros.RESET_SERVICE)
@@ -141,11 +139,10 @@ class Lockstep(ros.LoopNode):
     def _serve_planner(self) -> None:
         """Give the planner its tick, and a period later pass on what it has made."""
         asked, self._asked = self._asked, None
-        deadline, waits = time.monotonic() + trial.PATIENCE, itertools.count()
+        deadline = time.monotonic() + trial.PATIENCE
         while True:
             for message in self._planned:
                 self._planned_at = ros.from_stamp(message.planned_at)
-                self._answered = self.processes["planner"]
                 for relayed in self.relay(message):
                     self._references.publish(relayed)
             # A timer does not fire when its clock has gone back.
@@ -154,10 +151,7 @@ class Lockstep(ros.LoopNode):
             if self.processes["planner"].poll() == -signal.SIGKILL:
                 break
             self._wait("planner", self._planned, deadline)
-            # A new planner's first reference may leave before it has found us. Going back a tick
-            # makes its timer fire again.
-            again = self._answered is not self.processes["planner"] and next(waits) % 10 == 9
-            self._clock_out.publish(Clock(clock=ros.to_stamp(asked - again * ros.PLANNER_TICK)))
+            self._clock_out.publish(Clock(clock=ros.to_stamp(asked)))  # For a new planner.
         if self.ticks % _TICKS_A_PLAN == 0:
             plans = self.plans()
             if plans == self._frozen:

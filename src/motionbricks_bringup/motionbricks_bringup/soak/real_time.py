@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import IO
 
 import numpy as np
+from rclpy.logging import LoggingSeverity
 from sensor_msgs.msg import Joy
 from std_srvs.srv import Trigger
 
@@ -36,6 +37,7 @@ class RealTime(StandInNode):
 
     def __init__(self, tracker: str, model: Path | None, log: IO[str]) -> None:
         super().__init__()
+        self.get_logger().set_level(LoggingSeverity.ERROR)  # Its stops are meant.
         self.slack, self.damped_at = _UNHOOKED, np.inf
         self.poses: list[Array] = []
         self.unprovoked: list[str] = []

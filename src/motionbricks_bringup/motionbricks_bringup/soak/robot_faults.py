@@ -11,14 +11,13 @@ import numpy as np
 from numpy.random import Generator
 
 from g1_model import ros
-from g1_tracking_bridge import State
+from g1_tracking_bridge import PERIOD, State
 from g1_tracking_bridge.robot_node import WATCHDOG_TIMEOUT
+from g1_tracking_bridge.watchdog import VIGIL_TIME
 from motionbricks_bringup import supervisor
 from motionbricks_bringup.soak import trial
 from motionbricks_bringup.soak.real_time import RealTime
 from motionbricks_bringup.soak.trial import ACT_WITHIN, PAD, WATCH_TIME, Result
-
-_STREAM_STANDS_WITHIN = 3.0  # s. A stream holds a second of the plan before its stop.
 
 
 def _damped(rig: RealTime, began: float, within: float = ACT_WITHIN) -> Result:
@@ -49,10 +48,11 @@ def _stale_state(rig: RealTime, rng: Generator) -> Result:
 def _fall(rig: RealTime, rng: Generator) -> Result:
     rig.walk(rng)
     bearing = rng.uniform(-np.pi, np.pi)
-    rig.simulator.push(3.0 * np.array([np.cos(bearing), np.sin(bearing)]))
-    if not rig.run(WATCH_TIME, lambda: trial.is_down(rig.simulator.qpos)):
-        return Result(False, "did not fall")
-    return _damped(rig, time.monotonic())
+    for speed in (3.0, 5.0):  # It comes through the first now and then.
+        rig.simulator.push(speed * np.array([np.cos(bearing), np.sin(bearing)]))
+        if rig.run(WATCH_TIME, lambda: trial.is_down(rig.simulator.qpos)):
+            return _damped(rig, time.monotonic())
+    return Result(False, "did not fall")
 
 
 def _stop_by_any_means(rig: RealTime, rng: Generator, emergency: bool) -> None:
@@ -100,9 +100,11 @@ def _bridge_signalled(number: int, within: float) -> Callable[[RealTime, Generat
             return _damped(rig, began, within)
         rig.run(1.0, lambda: rig.state == State.STOPPING.value)
         seconds = time.monotonic() - began
-        rig.run(_STREAM_STANDS_WITHIN + 2.5)  # The watchdog has then ended.
-        result = trial.stood(np.array(rig.poses), _STREAM_STANDS_WITHIN)
-        return Result(result.passed and seconds <= within, result.outcome, result.seconds)
+        rig.run(VIGIL_TIME + 0.5)  # The watchdog has then ended.
+        result = trial.stood(np.array(rig.poses[: round(WATCH_TIME / PERIOD)]))
+        if rig.sonic.stopped or seconds > within:
+            return Result(False, "not taken over", seconds)
+        return result
 
     return run
 
@@ -138,7 +140,7 @@ def _simulation_beside(rig: RealTime, rng: Generator) -> Result:
         rig.run(trial.PATIENCE, lambda: simulation.poll() is not None)
         simulation.terminate()
         refused = b"/lowcmd" in simulation.communicate()[1] and simulation.returncode == 2
-    unmoved = trial.settling_time(np.array(rig.poses)) == 0
+    unmoved = rig.state == State.TRACKING.value and trial.kept_its_place(np.array(rig.poses))
     return Result(refused and unmoved, "moved" if not unmoved else "refused" if refused else "ran")
 
 

@@ -1,4 +1,4 @@
-"""Bad files and parameters. Each must be named, by a process that ends with status 2."""
+"""Faults at the start. A bad file or parameter must be named, and end its process with status 2."""
 
 import subprocess
 import sys
@@ -8,6 +8,7 @@ from pathlib import Path
 
 from numpy.random import Generator
 
+from motionbricks_bringup.soak.beside_sonic import simulation_beside_sonic
 from motionbricks_bringup.soak.trial import PATIENCE, Result
 from motionbricks_planner.backbone import MODEL_DIR
 
@@ -69,4 +70,5 @@ FAULTS: dict[str, Callable[[None, Generator], Result]] = {
     "truncated_model": _truncated_model,
     "bad_parameter": _bad_parameter,
     "bad_scenario": _bad_scenario,
+    "sonic_beside": simulation_beside_sonic,
 }

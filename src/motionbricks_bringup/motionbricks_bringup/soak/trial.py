@@ -95,6 +95,12 @@ def is_walking(qpos: Array) -> bool:
     return bool(np.ptp(feet, axis=0).max() > 2 * _STILL_FEET)
 
 
+def kept_its_place(qpos: Array) -> bool:
+    """Whether poses `[T, 36]` take no step. Over many seconds, simulated soles creep."""
+    lifted = sole_points(qpos)[..., 2].min(axis=2).max() > _STILL_FEET / 2
+    return not lifted and np.ptp(qpos[:, :3], axis=0).max() < _STILL_PELVIS
+
+
 def stood(qpos: Array, within: float = STAND_WITHIN) -> Result:
     """Judge poses `[T, 36]`, from a fault on, that are to come to a stand."""
     if any(map(is_down, qpos)):
