@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import onnx
+import torch
 
 from g1_model.kinematics import standing_pose
 from g1_model.layout import MAX_FRAMES
@@ -20,6 +21,7 @@ from motionbricks_planner.backbone import MODEL_DIR
 from motionbricks_planner.engines.base import PRECISION_KEY
 from motionbricks_planner.engines.onnx_runtime import OnnxRuntimeEngine
 from motionbricks_planner.engines.precision import reduce_precision
+from motionbricks_planner.engines.self_check import DisagreementError, check, sample_inputs
 from motionbricks_training.export import sample_request, to_onnx
 from motionbricks_training.networks.backbone import BackboneNet
 from motionbricks_training.networks.config import RELEASED_SIZE
@@ -33,11 +35,11 @@ _Timings = Iterator[float]  # Milliseconds, without end.
 def single_plans(model: Path | None, tracker: str, samples: int) -> dict[str, Figure]:
     """One plan, or one control tick, at a time on one thread."""
     backbone, bridge = Backbone.load(model), Bridge(load_tracker(tracker))
-    baseline, full_size = _released_size()
+    baseline, full_size, verdict = _released_size()
     engine = f"{backbone.engine.name} {backbone.engine.metadata[PRECISION_KEY].upper()}"
     sources = {
         "baseline_ms": (baseline, 1, "183 M parameters, random weights, onnxruntime FP32"),
-        "full_size_ms": (full_size, 1, "the same after `motionbricks optimise`"),
+        "full_size_ms": (full_size, 1, f"the same after `motionbricks optimise`; {verdict}"),
         "replan_ms": (_replans(backbone), 10, engine),
         "inbetween_ms": (_inbetweens(backbone), 10, engine),
         "tracker_tick_ms": (_ticks(bridge, backbone), 20, bridge.tracker.label),
@@ -67,14 +69,23 @@ def _engine(graph: onnx.ModelProto, threads: int = 1) -> OnnxRuntimeEngine:
         return OnnxRuntimeEngine(path, threads)
 
 
-def _released_size() -> list[_Timings]:
-    """The released-size networks in FP32, and on our fastest CPU path."""
+def _released_size() -> tuple[_Timings, _Timings, str]:
+    """The released-size networks in FP32, on our fastest CPU path, and the self-check's verdict."""
+    torch.manual_seed(0)
     net = BackboneNet(RELEASED_SIZE)
     request, graph = sample_request(net, 1, 1, 0), to_onnx(net, 1)
     baseline = _engine(graph)
     reduce_precision(graph, "int8")
-    runs = [partial(engine.run, request) for engine in (baseline, _engine(graph))]
-    return [iter(partial(milliseconds, run), None) for run in runs]
+    reduced, verdict = _engine(graph), "passes the self-check"
+    try:
+        check(reduced, baseline, sample_inputs(baseline.input_shapes), "int8")
+    except DisagreementError as error:
+        verdict = f"FAILS the self-check: {error}"
+    slow, fast = (
+        iter(partial(milliseconds, partial(engine.run, request)), None)
+        for engine in (baseline, reduced)
+    )
+    return slow, fast, verdict
 
 
 def _replans(backbone: Backbone) -> _Timings:

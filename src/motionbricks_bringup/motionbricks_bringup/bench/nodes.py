@@ -1,13 +1,14 @@
-"""The nodes as real processes on loopback: latency, start-up, CPU and memory."""
+"""The nodes as real processes on loopback: latency, start-up, CPU, memory and the link."""
 
 import math
 import os
 import secrets
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
+from subprocess import TimeoutExpired
 from tempfile import TemporaryFile
 
 import numpy as np
@@ -16,10 +17,13 @@ from geometry_msgs.msg import Twist
 from motionbricks_msgs.msg import BridgeState, ReferenceMotion
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
+from std_srvs.srv import Trigger
+from unitree_hg.msg import LowCmd
 
 from g1_model import ros
-from g1_model.errors import MotionBricksError
+from g1_model.errors import InputError, MotionBricksError
 from g1_model.pose import heading, wrap_angle
+from g1_tracking_bridge import State
 from motionbricks_bringup import stack, supervisor
 from motionbricks_bringup.bench.figures import Figure
 from motionbricks_bringup.bench.usage import cpu_seconds, resident_mb
@@ -30,30 +34,72 @@ _ALONE = "the planner alone, on the wall clock"
 
 
 def through_ros(
-    model: Path | None, tracker: str, samples: int, seconds: float
+    model: Path | None, tracker: str, samples: int, seconds: float, pace: float
 ) -> dict[str, Figure]:
-    """Time `samples` commands through the planner, then watch the whole stack for `seconds`."""
+    """Time `samples` commands through the planner, then watch the whole stack.
+
+    It is watched for `seconds` of simulated time, which runs at most `pace` times as fast as ours.
+    """
+    _keep_apart()
+    nodes = stack.simulation(tracker, model)
+    # No bridge runs with it, so there is no robot for a deadman to guard.
+    alone = _with(nodes, "planner", use_sim_time=False, require_deadman=False)
+    with _running([node for node in alone if node.name == "planner"]) as rig:
+        figures = _latency(rig, samples)
+    with _running(_with(nodes, "simulator", real_time_factor=pace)) as rig:
+        return figures | _usage(rig, seconds)
+
+
+def link(model: Path | None, tracker: str, seconds: float) -> dict[str, Figure]:
+    """The process that writes LowCmd at 500 Hz, while the stand-in robot stands for `seconds`."""
+    if tracker in ("none", "sonic"):
+        raise InputError(f"under the tracker {tracker} the bridge writes no LowCmd")
+    _keep_apart()
+    nodes = _with(stack.robot(tracker, model, stand_in=True), "stand_in", steady=True)
+    # A busy machine is to show in the gaps, and not to end the measurement.
+    nodes = _with(nodes, "bridge", state_timeout=10.0, watchdog_timeout=10.0, let_go_after=0.0)
+    with _running(nodes) as rig:
+        rig.arm()
+        (watchdog,) = supervisor.children(rig.pids["bridge"])
+        topic, queue = ros.STAND_IN_PREFIX + ros.LOW_CMD_TOPIC, ros.best_effort(2000)
+        inbox = ros.Inbox(rig.node, LowCmd, topic, queue, raw=True)
+        rig.until(inbox.latest)
+        sent, cores = [], []
+        for _ in range(math.ceil(seconds)):
+            used, began = cpu_seconds(watchdog), time.monotonic()
+            rig.wait(1)
+            cores.append((cpu_seconds(watchdog) - used) / (time.monotonic() - began))
+            while taken := inbox.subscription.handle.take_message(LowCmd, True):
+                sent.append(taken[1]["source_timestamp"] / 1e6)
+        return {
+            "link_gap_ms": Figure.of(np.diff(sent), "between LowCmds, by DDS's stamps"),
+            "link_cores": Figure.of(cores, "the watchdog, which writes them"),
+            "link_mb": Figure.of([resident_mb(watchdog)], "resident"),
+        }
+
+
+def _keep_apart() -> None:
     os.environ.update(stack.loopback_environment())
     supervisor.refuse_company()
-    nodes = stack.simulation(tracker, model)
-    planner = next(node for node in nodes if node.name == "planner")
-    # No bridge runs with it, so there is no robot for a deadman to guard.
-    alone = planner.parameters | {"use_sim_time": False, "require_deadman": False}
-    with _running([replace(planner, parameters=alone)]) as rig:
-        figures = _latency(rig, samples)
-    with _running(nodes) as rig:
-        return figures | _usage(rig, seconds)
+
+
+def _with(nodes: Sequence[stack.NodeSpec], name: str, **parameters: object) -> list[stack.NodeSpec]:
+    return [
+        replace(node, parameters=node.parameters | parameters) if node.name == name else node
+        for node in nodes
+    ]
 
 
 class _Rig:
     """Sends commands to running nodes, and keeps what they have said.
 
     Attributes:
+        state: The bridge's.
         heard: For each new reference, its tick and its receipt (s), and how it turns at its end.
     """
 
     def __init__(self, node: Node, check: Callable[[], None], pids: dict[str, int]) -> None:
-        self.pids, self.tracking, self._check = pids, False, check
+        self.node, self.pids, self.state, self._check = node, pids, "", check
         self._last_tick = 0.0
         self.heard: list[tuple[float, float, float]] = []
         self._commands = node.create_publisher(Twist, "cmd_vel", 1)
@@ -68,7 +114,7 @@ class _Rig:
         self.heard.append((ros.from_stamp(message.planned_at), received, float(turn)))
 
     def _on_state(self, message: BridgeState) -> None:
-        self.tracking = message.state == "tracking"
+        self.state = message.state
 
     def send(self, velocity: Sequence[float]) -> None:
         self._commands.publish(ros.to_twist(velocity))
@@ -80,6 +126,16 @@ class _Rig:
             if time.monotonic() > deadline:
                 raise MotionBricksError(f"the nodes have not answered for {_PATIENCE:g} s")
             self._executor.spin_once(timeout_sec=0.1)
+
+    def arm(self) -> None:
+        client = self.node.create_client(Trigger, ros.ARM_SERVICE)
+        asking = self.node.create_timer(0.5, lambda: client.call_async(Trigger.Request()))
+        self.until(lambda: self.state == State.TRACKING.value)
+        asking.cancel()
+
+    def wait(self, seconds: float) -> None:
+        end = time.monotonic() + seconds
+        self.until(lambda: time.monotonic() > end)
 
     def next_reference(self) -> tuple[float, float, float]:
         self.until(lambda: self.heard)
@@ -106,13 +162,10 @@ def _running(nodes: Sequence[stack.NodeSpec]) -> Iterator[_Rig]:
         cleanup.callback(context.shutdown)
         own = Node("bench", context=context, namespace=namespace)
         cleanup.callback(own.destroy_node)
-        processes = {}
+        processes: dict[str, supervisor.Process] = {}
+        cleanup.callback(_end, processes.values())
         for node in nodes:
-            processes[node.name] = process = supervisor.start(
-                node, ["-r", f"__ns:={namespace}"], log
-            )
-            cleanup.callback(process.wait)
-            cleanup.callback(process.kill)
+            processes[node.name] = supervisor.start(node, ["-r", f"__ns:={namespace}"], log)
 
         def check() -> None:
             for name, process in processes.items():
@@ -121,6 +174,16 @@ def _running(nodes: Sequence[stack.NodeSpec]) -> Iterator[_Rig]:
                     raise MotionBricksError(f"the {name} ended:\n{log.read()}")
 
         yield _Rig(own, check, {name: process.pid for name, process in processes.items()})
+
+
+def _end(processes: Iterable[supervisor.Process]) -> None:
+    """One by one, since a bridge needs its robot to the last. Killing leaves files in /dev/shm."""
+    for process in processes:
+        process.terminate()
+        with suppress(TimeoutExpired):
+            process.wait(supervisor.GRACE)
+        process.kill()
+        process.wait()
 
 
 def _latency(rig: _Rig, samples: int) -> dict[str, Figure]:
@@ -147,7 +210,7 @@ def _latency(rig: _Rig, samples: int) -> dict[str, Figure]:
 
 def _usage(rig: _Rig, seconds: float) -> dict[str, Figure]:
     started = time.monotonic()
-    rig.until(lambda: rig.tracking)
+    rig.until(lambda: rig.state == State.TRACKING.value)
     figures = {"startup_s": Figure.of([time.monotonic() - started], "until the bridge tracks")}
     groups = {name: [pid] for name, pid in rig.pids.items()}
     groups["planner_and_bridge"] = groups["planner"] + groups["bridge"]

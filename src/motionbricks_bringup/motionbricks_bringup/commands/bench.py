@@ -11,7 +11,7 @@ from motionbricks_bringup import options
 from motionbricks_bringup.bench.figures import Figure
 from motionbricks_planner import Backbone
 
-PARTS = ("plans", "batch", "ros", "gpu")
+PARTS = ("plans", "batch", "ros", "link", "gpu")
 _OF_BASELINE = ("full_size_ms", "replan_ms", "inbetween_ms", "tracker_tick_ms")
 
 
@@ -23,6 +23,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--seconds", type=float, default=20, help="to watch the nodes for; default: %(default)s"
     )
+    parser.add_argument(
+        "--real-time-factor", type=float, default=1.0, metavar="X",
+        help="let the watched simulation run up to X times as fast as the clock; default: 1",
+    )  # fmt: skip
     options.add_tracker(parser)
     options.add_model(parser)
 
@@ -33,6 +37,8 @@ def run(args: argparse.Namespace) -> int:
         raise InputError(f"--samples is {args.samples}; expected 10 to 100000")
     if not 1 <= args.seconds <= 86_400:
         raise InputError(f"--seconds is {args.seconds}; expected 1 to 86400")
+    if not 1 <= args.real_time_factor <= 100:
+        raise InputError(f"--real-time-factor is {args.real_time_factor}; expected 1 to 100")
     load_tracker(args.tracker)  # Bad ones are refused before the long work.
     Backbone.load(args.model)
     figures: dict[str, Figure] = {}
@@ -57,10 +63,13 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _measure(part: str, args: argparse.Namespace) -> dict[str, Figure]:
-    if part == "ros":  # The only part that needs ROS, and the only one that needs no torch.
-        from motionbricks_bringup.bench.nodes import through_ros
+    if part in ("ros", "link"):  # These need ROS, and the others torch.
+        from motionbricks_bringup.bench import nodes
 
-        return through_ros(args.model, args.tracker, args.samples, args.seconds)
+        if part == "link":
+            return nodes.link(args.model, args.tracker, args.seconds)
+        pace = args.real_time_factor
+        return nodes.through_ros(args.model, args.tracker, args.samples, args.seconds, pace)
     from motionbricks_bringup.bench import cpu, gpu
 
     if part == "plans":

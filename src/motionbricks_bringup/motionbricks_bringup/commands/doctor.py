@@ -115,14 +115,7 @@ def _engine(backbone: "Backbone") -> str:
 
 
 def _cyclone() -> str:
-    from rclpy.utilities import get_available_rmw_implementations
-
-    if "AMENT_PREFIX_PATH" not in os.environ:
-        raise OSError("a real G1 needs Cyclone DDS, and so a sourced ROS 2; see docs/install.md")
-    if "rmw_cyclonedds_cpp" not in get_available_rmw_implementations():
-        raise OSError(
-            "a real G1 needs Cyclone DDS: sudo apt install ros-$ROS_DISTRO-rmw-cyclonedds-cpp"
-        )
+    stack.check_cyclone()
     return "Cyclone DDS, which the G1 speaks, is installed"
 
 
