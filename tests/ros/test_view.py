@@ -16,7 +16,7 @@ from std_srvs.srv import Trigger
 from websockets.sync.client import connect
 
 from g1_model import ros
-from motionbricks_bringup import cli, supervisor
+from motionbricks_bringup import cli, stack, supervisor
 
 
 class Controls:
@@ -72,6 +72,18 @@ def test_beside_a_real_robot(domain, drive):
         domain.until(lambda: view.poll() is not None and speeds[-1:] == [0.0] * drive)
     assert view.returncode == 0
     assert "Traceback" not in domain.output
+
+
+@pytest.mark.parametrize("command", ["view", "record"])
+def test_a_tool_joins_the_robots_dds(monkeypatch, tmp_path, command):
+    """Its node gets the settings that `robot` has under the same --interface."""
+    seen = {}
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(stack, "check_cyclone", lambda: None)
+    monkeypatch.setattr(os, "environ", dict(os.environ))
+    monkeypatch.setattr(ros, "run_node", lambda _: seen.update(os.environ))
+    cli.main([command, "--interface", "lo"])
+    assert seen.items() >= stack.robot_environment("lo", stand_in=False).items()
 
 
 def test_an_unattended_demo_films_a_tour(domain, tmp_path):

@@ -15,6 +15,7 @@ from geometry_msgs.msg import Vector3
 from motionbricks_msgs.msg import ObjectArray
 from PIL import Image
 from playwright.sync_api import Error, sync_playwright
+from rcl_interfaces.srv import ListParameters
 
 from g1_model import ros
 from g1_model.pose import ground_pose
@@ -58,7 +59,11 @@ CONNECTS = """(url) => new Promise((resolve) => {
     socket.onopen = () => resolve(true);
     socket.onclose = () => resolve(false);
 })"""
-RVIZ = Path(__file__).parents[2] / "launch/g1.rviz"
+KEYFRAMES = """() => {
+    const cloud = __viserMutable.nodeRefFromName["/world/keyframes"];
+    return cloud?.getObjectByProperty("isPoints", true)?.geometry.attributes.position.count;
+}"""
+ROOT = Path(__file__).parents[2]
 
 
 @pytest.fixture(scope="module")
@@ -182,6 +187,7 @@ def test_keys_drive_until_the_focus_is_lost(sim, page):
     assert walk(sim, lambda: press_w(page)) > 0.2
     forward = "Math.max(...Object.values(__viserTestpoints.uplots)[0].chart.data[1].slice(-3))"
     insist(sim, lambda: press_w(page), lambda: page.evaluate(forward) == 0.7)  # It is plotted.
+    insist(sim, lambda: press_w(page), lambda: page.evaluate(KEYFRAMES))
     page.evaluate("dispatchEvent(new Event('blur'))")
     page.keyboard.down("w")  # As a key that is still down repeats.
     sim.assert_stands_still(settling=2.0)
@@ -247,7 +253,7 @@ def test_an_object_is_dragged_and_used(sim, page):
 
 def test_rviz_listens_to_what_the_stack_publishes(sim):
     """Its displays' topics exist with their types, and the planner hears its goal tool."""
-    manager = yaml.safe_load(RVIZ.read_text())["Visualization Manager"]
+    manager = yaml.safe_load((ROOT / "launch/g1.rviz").read_text())["Visualization Manager"]
     kinds = {
         item["Topic"]["Value"]: item["Class"].split("/")[1].replace("SetGoal", "PoseStamped")
         for item in manager["Displays"] + manager["Tools"]
@@ -260,6 +266,22 @@ def test_rviz_listens_to_what_the_stack_publishes(sim):
         assert {end.topic_type.split("/")[-1] for end in ends if end.node_name != "viewer"} == {
             kind
         }
+
+
+def test_the_manual_has_every_name(sim):
+    """Each topic, service, action and parameter of the four running nodes."""
+    ends = sim.node.get_topic_names_and_types() + sim.node.get_service_names_and_types()
+    own = [name for name, (kind, *_) in ends if "_interfaces/" not in kind]
+    names = {name.partition("/_action/")[0].lstrip("/") for name in own}
+    for node in ("planner", "bridge", "simulator", "viewer"):
+        client = sim.node.create_client(ListParameters, f"/{node}/list_parameters")
+        sim.until(client.service_is_ready)
+        names |= set(sim.result(client.call_async(ListParameters.Request())).result.names)
+    assert {"motionbricks/play", "motionbricks/stop", "odom", "object_noise"} <= names
+    manual = (ROOT / "docs/ros.md").read_text().replace("`/", "`")
+    assert {name for name in names if f"`{name}`" not in manual} <= {
+        "start_type_description_service"
+    }
 
 
 def test_a_closed_tab_stops_the_robot(sim, page):

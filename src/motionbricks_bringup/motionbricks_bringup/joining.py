@@ -14,5 +14,5 @@ def add_interface(parser: argparse.ArgumentParser) -> None:
 
 
 def use_interface(args: argparse.Namespace) -> None:
-    """Take the robot's DDS settings, before rclpy is imported. Services do not cross vendors."""
+    """Take the robot's DDS settings, before rclpy starts. Services do not cross vendors."""
     os.environ.update(stack.robot_environment(args.interface, stand_in=False))
