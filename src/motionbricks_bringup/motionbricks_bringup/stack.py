@@ -159,6 +159,24 @@ def loopback_environment() -> dict[str, str]:
     return {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_STATIC_PEERS": ""}
 
 
+def rehearsal_environment() -> dict[str, str]:
+    """As `loopback_environment`, for a stack whose processes may be killed.
+
+    A process that dies holding a lock in Fast DDS's shared memory stalls its peers for seconds, or
+    leaves its successor deaf. Humble's setting for loopback does not let that memory be left out.
+    """
+    from rclpy.utilities import get_rmw_implementation_identifier
+
+    environment = loopback_environment()
+    if "ROS_LOCALHOST_ONLY" in environment or "fastrtps" not in get_rmw_implementation_identifier():
+        return environment
+    profile = Path(__file__).with_name("udp_loopback.xml").resolve(strict=True)
+    return environment | {
+        "ROS_AUTOMATIC_DISCOVERY_RANGE": "SYSTEM_DEFAULT",  # LOCALHOST adds shared memory.
+        "FASTRTPS_DEFAULT_PROFILES_FILE": str(profile),
+    }
+
+
 def check_cyclone() -> None:
     """Raise `InputError` unless this ROS 2 has the middleware that a G1 speaks."""
     from rclpy.utilities import get_available_rmw_implementations
@@ -176,7 +194,7 @@ def robot_environment(interface: str, stand_in: bool) -> dict[str, str]:
     if stand_in and interface:
         raise InputError("a stand-in robot stays on this computer, so it takes no interface")
     if not interface:
-        return loopback_environment() if stand_in else {}
+        return rehearsal_environment() if stand_in else {}
     if interface not in (names := [name for _, name in socket.if_nameindex()]):
         raise UnknownNameError("network interface", interface, names)
     check_cyclone()

@@ -67,7 +67,7 @@ def _soak(args: argparse.Namespace) -> int:
         log = args.log.open("w")
     except OSError as error:
         raise InputError(f"cannot write {args.log}: {error}") from error
-    os.environ.update(stack.loopback_environment())
+    os.environ.update(stack.rehearsal_environment())
     refuse_company()
     rclpy.init(args=[], signal_handler_options=rclpy.signals.SignalHandlerOptions.NO)
     ros.interrupt_on_signals()
