@@ -5,6 +5,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import g1_model  # noqa: F401  Before any test imports ONNX Runtime, to turn its telemetry off.
+
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.interpolate import make_interp_spline
+import scipy  # Its `interpolate` loads at first use, which saves the planner 20 MB.
 from scipy.ndimage import gaussian_filter1d
 
 from g1_model.arrays import Array
@@ -83,4 +83,4 @@ def _resample(values: Array, fps: float) -> Array:
     times = np.arange(len(values)) / fps
     smooth = gaussian_filter1d(values, 0.025 * fps, axis=0, mode="nearest")
     count = max(2, int(times[-1] * FPS + 0.01) + 1)
-    return make_interp_spline(times, smooth, k=1)(np.arange(count) / FPS)
+    return scipy.interpolate.make_interp_spline(times, smooth, k=1)(np.arange(count) / FPS)

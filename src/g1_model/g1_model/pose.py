@@ -2,10 +2,11 @@
 
 import math
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
 import numpy as np
+import scipy  # Its parts load at first use, which saves the bridge 40 MB.
 from numpy.typing import ArrayLike
-from scipy.spatial.transform import Rotation
 
 from g1_model.arrays import Array, finite_array
 from g1_model.errors import InputError
@@ -17,6 +18,9 @@ from g1_model.robot import (
     SPEED_LIMITS,
     UPPER_LIMITS,
 )
+
+if TYPE_CHECKING:
+    from scipy.spatial.transform import Rotation
 
 
 def checked_qpos(values: ArrayLike, name: str, frames: int | None = None) -> Array:
@@ -33,12 +37,12 @@ def checked_qpos(values: ArrayLike, name: str, frames: int | None = None) -> Arr
     return qpos
 
 
-def root_rotation(qpos: Array) -> Rotation:
+def root_rotation(qpos: Array) -> "Rotation":
     """The pelvis's rotation in the world, for `[36]` or `[T, 36]`."""
-    return Rotation.from_quat(qpos[..., 3:7], scalar_first=True)
+    return scipy.spatial.transform.Rotation.from_quat(qpos[..., 3:7], scalar_first=True)
 
 
-def assemble(position: Array, rotation: Rotation, joints: Array) -> Array:
+def assemble(position: Array, rotation: "Rotation", joints: Array) -> Array:
     """Join root position `[..., 3]`, root rotation and joints `[..., 29]` into qpos."""
     return np.concatenate([position, rotation.as_quat(scalar_first=True), joints], axis=-1)
 
@@ -63,9 +67,9 @@ def unwrapped(angles: Array) -> Array:
     return result
 
 
-def yaw_rotation(yaw: ArrayLike) -> Rotation:
+def yaw_rotation(yaw: ArrayLike) -> "Rotation":
     """Rotations about the vertical by `yaw`, a scalar or `[T]` rad."""
-    return Rotation.from_rotvec(np.multiply.outer(yaw, [0.0, 0.0, 1.0]))
+    return scipy.spatial.transform.Rotation.from_rotvec(np.multiply.outer(yaw, [0.0, 0.0, 1.0]))
 
 
 def rotate_xy(vectors: Array, yaw: ArrayLike) -> Array:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.interpolate import PchipInterpolator
+import scipy  # Its `interpolate` loads at first use, which saves the planner 20 MB.
 
 from g1_model.arrays import Array
 from g1_model.errors import InputError
@@ -109,5 +109,5 @@ def _fade(changes: Array, keyed: Array, fixed: Array) -> Array:
         return np.zeros_like(changes)
     time = np.arange(len(fixed))
     known = keyed | fixed | (np.abs(time[:, None] - time[keyed]).min(axis=1) >= _FADE)
-    curve = PchipInterpolator(time[known], (changes * keyed[:, None])[known])
+    curve = scipy.interpolate.PchipInterpolator(time[known], (changes * keyed[:, None])[known])
     return curve(np.minimum(time, time[known][-1]))
