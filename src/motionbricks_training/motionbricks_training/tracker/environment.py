@@ -17,7 +17,7 @@ from g1_tracking_bridge.trackers.builtin_io import (
 )
 from motionbricks_training.tracker.plant import MAX_DELAY, Plant
 from motionbricks_training.tracker.references import References
-from motionbricks_training.tracker.rewards import Errors, reward
+from motionbricks_training.tracker.rewards import Errors, leg_strain, reward
 
 STATE_SIZE = OBSERVATION_SIZE + 15  # What the critic sees.
 _EPISODE_TICKS = 500
@@ -29,6 +29,7 @@ _RETRY_SHARE = 0.3  # Of episodes begin shortly before a recent fall.
 _OBJECT_SHARE = 0.35  # Of the robots.
 _OBJECT_PUSH_SHARE = 0.4
 _SUPPORT_ERROR = np.array([0.012, 0.012, 0.004, 0.02, 0, 0, 0])  # m and rad, as for a box.
+_STRAIN_SMOOTHING = 0.06  # The share of each tick. The noise on the actions averages out.
 _LOCATED_SHARE = 0.75  # Of episodes have odometry.
 # Standard deviations: IMU quaternion parts, gyroscope, angles, speeds, odometry.
 _SENSOR_SIZES = [4, 3, JOINT_COUNT, JOINT_COUNT, 3]
@@ -90,6 +91,7 @@ class Environment:
         # Drawing normal numbers is slow, so each tick takes its noise from a store.
         self._noise = rng.normal(size=(16 * count, len(_NOISE))) * _NOISE
         self._bias = np.zeros((count, len(_BIAS)))
+        self._strain = np.zeros((count, 2))
         self._cues = references.cues[self._rows]
         self._errors = self._measure(slice(None))
         self._reset(np.arange(count))
@@ -112,6 +114,7 @@ class Environment:
         velocity = (now - offset) / PERIOD
         distance = np.hypot(now[:, :1], now[:, 1:2]).clip(min=MAX_POSITION_ERROR)
         shown = now[:, :2] * (MAX_POSITION_ERROR / distance) * self._located
+        self._strain += _STRAIN_SMOOTHING * (leg_strain(plant.torques()) - self._strain)
         rewards = reward(
             errors,
             velocity,
@@ -119,7 +122,7 @@ class Environment:
             (errors.footholds - footholds) / PERIOD,
             self._cues,
             self._controller.actions,
-            plant.torques(),
+            self._strain,
             (4 * self._recovery).clip(max=1),
         )
         self._recovery = (self._recovery - PERIOD).clip(min=0)
@@ -159,6 +162,7 @@ class Environment:
         plant.delay[robots] = delay * (0.5 + self._difficulty / 2)
         plant.hold(robots, *Controller(count).act(cues, np.zeros((count, DRIVEN))))
         self._controller.forget(robots)
+        self._strain[robots] = 0
         self._located[robots, 0] = rng.random(count) < _LOCATED_SHARE
         self._bias[robots] = rng.normal(size=(count, len(_BIAS))) * _BIAS
         for name, values in vars(self._measure(robots)).items():

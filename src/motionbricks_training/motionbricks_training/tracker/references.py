@@ -101,7 +101,7 @@ def drives(backbone: Backbone, minutes: float, rng: np.random.Generator) -> Iter
             if pieces:
                 planner.observe_odometry(ground_pose(pieces[-1][0][-1]), now)
             if now >= change:
-                change = now + rng.uniform(0.4, 4.0)
+                change = now + rng.uniform(0.4, 5.0)
                 if styled and rng.random() < 0.5:
                     planner.set_style(rng.choice(list(planner.styles)))
                 command = _draw_command(jogs, rng)
@@ -171,8 +171,8 @@ def recorded(
 
 def _draw_command(jogs: bool, rng: np.random.Generator) -> Array:
     command = rng.uniform(*_WALKING)
-    if rng.random() < 0.25:  # A joystick is often at its stops, or on an axis.
-        command = _WALKING[rng.integers(2, size=3), range(3)] * (rng.random(3) < 0.6)
+    if rng.random() < 0.45:  # A joystick is often at its stops, or on an axis.
+        command = _WALKING[rng.integers(2, size=3), range(3)] * (rng.random(3) < 0.8)
     if jogs and rng.random() < 0.7:
         command[0] = rng.uniform(*_JOGGING)
     return command * (rng.random() > 0.22)

@@ -12,12 +12,12 @@ from g1_model.robot import SOLE_POINTS, SPEED_LIMITS
 from g1_tracking_bridge.trackers.builtin_cues import CUE, DRIVEN, foot_features, levelled
 from g1_tracking_bridge.trackers.builtin_io import MAX_POSITION_ERROR
 
-_ALIVE = 0.3
+_ALIVE = 0.4
 _SPEED_COST = 0.15  # For each m/s of velocity error: the bell curves are flat when far off.
-_CLOSING_GAIN = 0.2  # For each m/s at which a position error shrinks.
+_CLOSING_GAIN = 0.4  # For each m/s at which a position error shrinks.
+_LAG_COST = 0.5  # For each m of it. In a turn, a steady lag is a wrong velocity.
 _JERK_COST = 0.12  # For the mean squared change of the action.
-_STRAIN_COST = 0.002  # For each (N m)^2 with which standing legs work against each other.
-_HIPS = np.array([[1, 2], [7, 8]])  # Roll and yaw, left and right.
+_LEAN = 0.04  # m for each m/s^2 of a turn, by which the feet must be further out than planned.
 _SAFE_SPEEDS = 0.7 * SPEED_LIMITS[:DRIVEN]  # The bridge trips at the limits.
 _OVERSPEED_COST = 0.08  # For each rad/s.
 _PLANTED = 0.005  # m under a heel or a toe
@@ -81,10 +81,10 @@ def reward(
     sliding: Array,
     cues: Array,
     actions: Array,
-    torques: Array,
+    strain: Array,
     excused: Array,
 ) -> Array:
-    """`[N]` a tick's reward, at most about 1.5.
+    """`[N]` a tick's reward, at most about 2.
 
     Args:
         errors: After the tick.
@@ -93,13 +93,14 @@ def reward(
         sliding: `[N, 4, 2]` the velocities of the heels and toes over the tick, m/s.
         cues: `[N, C]` after the tick.
         actions: `[N, 2, 15]` the tick's action, and the one before.
-        torques: `[N, 23]` N m.
+        strain: `[N, 2]` the running mean of `leg_strain`, N m.
         excused: `[N, 1]` from 0 to 1: how freely a robot that has been upset may use its feet.
     """
     flying = (cues[:, CUE["floor"]] > _PLANTED) & (cues[:, CUE["velocity"]][:, :1] > 1)
     planted = (cues[:, CUE["lifts"]] < _PLANTED) & ~flying
     slip = (sliding * planted[..., None]).reshape(-1, 8)
     strict = 1 - excused
+    outward = cues[:, CUE["velocity"]][:, [1, 0, 1, 0]] * [1, -1, 1, -1] * cues[:, CUE["yaw_rate"]]
     terms = (  # Weight, error, and the size of error that leaves 1/e of the weight.
         (0.10, errors.joints * strict, 0.5),
         (0.15, velocity, 0.5),
@@ -108,7 +109,7 @@ def reward(
         (0.08, errors.heading, 0.2),
         (0.05, errors.spin, 1.2),
         (0.05, errors.height, 0.04),
-        (0.12, errors.feet * (1 + strict) / 2, 0.12),
+        (0.12, (errors.feet - _LEAN * outward) * (1 + strict) / 2, 0.12),
         (0.15, errors.lifts * strict, 0.05),
         (0.08, slip * strict, 0.4),
         (0.08, position, 0.2),
@@ -119,20 +120,27 @@ def reward(
         (0.06, errors.up, 0.04),
         (0.06, errors.feet, 0.035),
         (0.06, errors.joints[:, 12:], 0.06),
+        (0.05, strain, 5.0),
+        (0.08, strain, 1.5),
     )
     closing = -(velocity[:, :2] * position).sum(axis=1) / MAX_POSITION_ERROR
     standing = (1 - cues[:, CUE["stepping"]]) * strict
-    strain = (torques[:, _HIPS[0]] - torques[:, _HIPS[1]]) / 2 * standing
     return (
         _ALIVE
         + _bells(terms)
         + _bells(poise) * standing[:, 0]
         + _CLOSING_GAIN * closing.clip(-1, 0.3)
         - _SPEED_COST * np.sqrt(_squared(velocity)).clip(max=1.5)
-        - _STRAIN_COST * _squared(strain).clip(max=200)
+        - _LAG_COST * np.sqrt(_squared(position))
         - _OVERSPEED_COST * errors.overspeed.sum(axis=1).clip(max=10)
         - _JERK_COST * _squared(actions[:, 0] - actions[:, 1]) / DRIVEN
     )
+
+
+def leg_strain(torques: Array) -> Array:
+    """`[N, 2]` N m with which torques `[N, 23]` spread and twist standing feet, and so creep."""
+    opposed = (torques[:, :6] - torques[:, 6:12]) / 2
+    return np.column_stack([opposed[:, 1] + opposed[:, 5], opposed[:, 2]])
 
 
 def _bells(terms: Iterable[tuple[float, Array, float]]) -> Array:
