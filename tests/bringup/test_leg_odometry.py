@@ -13,7 +13,8 @@ def test_it_drifts_under_three_percent_in_twenty_metres(tracker):
     assert drift(tracker, Backbone.load(), np.array([1.1, 0.1, 0.1])) < 0.03
 
 
-def test_a_goal_is_reached_by_it():
-    """The true error is the goal's tolerance and the drift on the way."""
-    reached, metres, radians = goal_error("builtin", Backbone.load(), "legs", seed=0)
+@pytest.mark.parametrize("source", ["legs", "outside"])
+def test_a_goal_is_reached_by_it_or_by_an_outside_source(source):
+    """The true error is the goal's tolerance, and the drift on the way or the noise."""
+    reached, metres, radians = goal_error("builtin", Backbone.load(), source, seed=0)
     assert reached and metres < 0.1 and radians < 0.2

@@ -1,9 +1,11 @@
 """The bridge as it treats a real robot: arming, stops, trips and the way out."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 import pytest
+from diagnostic_msgs.msg import DiagnosticStatus
 
 from g1_model.errors import InputError
 from g1_model.gamepads import LAYOUTS, REMOTE, read_remote, write_remote
@@ -17,6 +19,7 @@ from g1_sim.harness import Harness
 from g1_tracking_bridge import PERIOD, Bridge, State, load_tracker
 from g1_tracking_bridge.buttons import Buttons
 from g1_tracking_bridge.farewell import Farewell
+from g1_tracking_bridge.health import Health
 from g1_tracking_bridge.rise import LOWER_IT, RAMP_TIME
 from g1_tracking_bridge.trackers import Envelope, Tracker
 from motionbricks_planner import Backbone, Planner
@@ -145,6 +148,7 @@ def test_a_soft_stop_halts_standing_up():
         ({"dq": at_joint(3, -21)}, "left_knee_joint turns at 21 rad/s; its limit is 20"),
         ({"temperatures": heated(1, 86, 0)}, "case of left_hip_roll_joint"),
         ({"temperatures": heated(1, 0, 121)}, "winding of left_hip_roll_joint"),
+        ({"quaternion": np.zeros(4)}, "the IMU gives no orientation"),
         (None, "no LowState from the robot for 60 ms"),
     ],
 )
@@ -159,6 +163,61 @@ def test_trips_damp_within_three_ticks_and_latch(sensed, cause):
         bench.bridge.arm()
     bench.bridge.reset()
     assert bench.run(1) is None and bench.bridge.state is State.PASSIVE
+
+
+def test_a_tracker_that_falls_silent_is_cut_off():
+    """The motors would otherwise hold its last command, with nobody to balance the robot."""
+    bench = Bench().tracking()
+    bench.bridge.tracker.command = lambda *_: None
+    assert is_damping(bench.run()) and "gave no command" in bench.bridge.reason
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_whatever_happens_only_the_operator_starts_the_robot(seed, gait):
+    """In any order of requests and faults it stays up, and neither starts nor leaves damping."""
+    random, bench = np.random.default_rng(seed), Bench()
+    bridge, visited = bench.bridge, set()
+    bench.pose = None
+    faults = [
+        bridge.stop,
+        bridge.damp,
+        lambda: setattr(bench, "now", bench.now + random.choice([-50, -0.2, 0.2, 50])),
+        lambda: bridge.observe_odometry(random.uniform(-3, 3, 3), bench.now),
+        lambda: bench.run(0.6),
+        lambda: bench.run(temperatures=heated(3, 82, 0)),
+    ]
+    for step in range(600):
+        with suppress(InputError):
+            if random.random() < 0.3:
+                (bridge.reset if bridge.state is State.DAMPING else bridge.arm)()
+        before, could_move = bridge.state, bridge.armed or bridge.state is State.STANDING_UP
+        if random.random() < 0.1:
+            faults[random.choice(6, p=[0.2, 0.05, 0.2, 0.2, 0.2, 0.15])]()
+        qpos = gait[step % 10 * 3 :][:45] + step // 10 * 0.6 * np.eye(36)[0]
+        with suppress(InputError):
+            bridge.submit(Reference(bench.now, qpos, np.ones((45, 4))), bench.now)
+        command = bench.run(0.1)
+        visited.add(bridge.state)
+        assert could_move or bridge.state is not State.TRACKING
+        assert before is not State.DAMPING or bridge.state is State.DAMPING
+        assert before is not State.PASSIVE or bridge.state in (State.PASSIVE, State.DAMPING)
+        assert (command is None) == (bridge.state is State.PASSIVE)
+        assert bool(bridge.reason) == (bridge.state is not State.TRACKING)
+    assert len(visited) >= 5
+
+
+def test_diagnostics_warn_of_heat_long_before_a_stop():
+    """They name the hottest motor and the robot's type, beside the rates, delays and counters."""
+    bench, health = Bench(mode_machine=11).tracking(), Health()
+    health.tick(0.003, had_state=False)
+    health.reference(0.012)
+    assert health.report(bench.bridge)[:2] == (DiagnosticStatus.OK, "")
+    bench.run(0.2, temperatures=heated(5, 72, 90))
+    level, warning, values = health.report(bench.bridge)
+    assert level == DiagnosticStatus.WARN and "left_ankle_roll_joint is at 72" in warning
+    expected = {"state": "tracking", "mode_machine": 11, "hottest_winding_c": 90}
+    assert values.items() >= (expected | {"state_age_ms": "0", "ticks_without_state": 1}).items()
+    assert {"tick_hz", "tick_ms", "reference_hz", "reference_delay_ms", "stops"} <= set(values)
 
 
 def test_a_jog_an_impact_and_a_lost_state_or_two_trip_nothing():

@@ -6,17 +6,23 @@ machine changes nothing here. `motionbricks soak` measures the reactions with th
 
 import json
 import os
+import pty
 import signal
+import subprocess
+import sys
+import termios
 from pathlib import Path
 
 import pytest
 from geometry_msgs.msg import Twist
 from motionbricks_msgs.msg import BridgeState, ReferenceMotion
 from std_srvs.srv import Trigger
+from tf2_msgs.msg import TFMessage
 from unitree_hg import msg
 
 from g1_model import ros
 from g1_model.unitree import LowCmd
+from motionbricks_bringup.stack import rehearsal_environment
 from motionbricks_bringup.supervisor import children
 
 PATIENT = ("-p", "bridge:state_timeout:=10.0", "-p", "bridge:watchdog_timeout:=10.0")
@@ -31,6 +37,7 @@ class Operator:
         topic = prefix + ros.LOW_CMD_TOPIC
         self._commands = ros.Inbox(domain.node, msg.LowCmd, topic, ros.best_effort(1), raw=True)
         rehearsal = ("--stand-in", "-p", "stand_in:steady:=true") if prefix else ()
+        domain.environment |= rehearsal_environment()
         self.stack = domain.command("robot", *rehearsal, *PATIENT, *arguments)
 
     def look(self):
@@ -90,6 +97,8 @@ def test_a_session_from_release_to_letting_go(domain):
     )
     robot.until(lambda: float(domain.status.get("lowcmd_hz", 0)) > 0)
     assert domain.roots[-1][2] == pytest.approx(0.77, abs=0.05)
+    transforms = ros.Inbox(domain.node, TFMessage, "/tf", 1)
+    robot.until(lambda: any(tf.transforms[0].child_frame_id == "base_link" for tf in transforms))
 
     os.kill(domain.child(robot.stack, "motionbricks_planner.node"), signal.SIGKILL)
     robot.until(lambda: robot.state.state == "ready" and domain.status["reference_hz"] == "0.0")
@@ -119,6 +128,37 @@ def test_under_sonic_the_watchdog_still_hears_the_emergency_stop(domain):
         lambda: (client.call_async(Trigger.Request()), robot.look()),
     )
     assert robot.status() == 1 and robot.command is None
+
+
+def test_without_its_watchdog_the_bridge_stands_the_robot_and_will_not_be_armed(domain):
+    """It writes LowCmd itself from then on, the last damping included."""
+    robot = Operator(domain, "--tracker", "builtin", "-p", "bridge:let_go_after:=0.0")
+    robot.arm()
+    os.kill(*children(robot.bridge), signal.SIGKILL)
+    robot.sees("ready")
+    robot.until(lambda: "the watchdog has ended" in robot.call(ros.ARM_SERVICE).message)
+    robot.command = None
+    robot.until(lambda: robot.command)
+    assert robot.command.kp.all()
+    robot.stack.terminate()
+    assert robot.status() == 0 and not robot.command.kp.any()
+
+
+def test_a_paused_terminal_does_not_freeze_the_bridge(domain):
+    """After Ctrl-S its log is not taken. Were it to wait, the watchdog would drop the robot."""
+    master, terminal = pty.openpty()
+    termios.tcflow(terminal, termios.TCOOFF)
+    arguments = "--ros-args", "-p", "stand_in:=true", "-p", "tracker:=builtin"
+    command = [sys.executable, "-m", "g1_tracking_bridge.robot_node", *arguments]
+    with subprocess.Popen(command, env=domain.environment, stderr=terminal) as bridge:
+        try:
+            states = ros.Inbox(domain.node, BridgeState, ros.STATE_TOPIC, ros.LATEST)
+            domain.until(lambda: any("no LowState" in state.reason for state in states))
+            assert os.get_blocking(terminal)
+        finally:
+            bridge.kill()
+            os.close(master)
+            os.close(terminal)
 
 
 def test_the_wire_a_simulation_and_the_watchdog(domain):

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from g1_model.arrays import Array
-from g1_model.formats.base import FROM_ISAACLAB, TO_ISAACLAB
+from g1_model.isaaclab import FROM_ISAACLAB, TO_ISAACLAB
 from g1_model.pose import heading, yaw_rotation
 from g1_model.reference import Reference
 from g1_model.robot import JOINT_COUNT

@@ -12,7 +12,7 @@ import numpy as np
 import zmq
 
 from g1_model.arrays import Array
-from g1_model.formats.base import FROM_ISAACLAB
+from g1_model.isaaclab import FROM_ISAACLAB
 from g1_model.kinematics import sole_points, standing_pose
 from g1_model.pose import heading
 from g1_model.reference import Reference

@@ -9,7 +9,7 @@ import numpy as np
 
 from g1_model.arrays import Array, finite_array
 from g1_model.errors import InputError
-from g1_model.formats.base import TO_ISAACLAB
+from g1_model.isaaclab import TO_ISAACLAB
 from g1_model.robot import JOINT_COUNT
 
 # To SONIC, and from it. It publishes its configuration every 2 s, and its state while it runs.

@@ -15,11 +15,14 @@ from motionbricks_planner.goal import PHYSICAL_TOLERANCES
 
 DISTANCE = 20.0  # m
 _DELAY = 0.02  # s from a LowCmd to the motors
+SOURCES = ("truth", "outside", "legs")
+# "outside" stands for a SLAM system: the truth at 10 Hz, 80 ms late, with this noise.
+_OUTSIDE_NOISE = np.array([0.005, 0.005, 0.005])  # m, m, rad
 _MAX_TIME = 120.0  # s
 
 
 class _Walker:
-    """Planner, bridge and simulator, on the odometry of `source`: "legs" or "truth"."""
+    """Planner, bridge and simulator, on the odometry of one of `SOURCES`."""
 
     def __init__(self, tracker: str, backbone: Backbone, source: str, seed: int) -> None:
         self.bridge, self.simulator = Bridge(load_tracker(tracker)), Simulator(delay=_DELAY)
@@ -27,7 +30,7 @@ class _Walker:
         cfg = PlannerCfg(limits, tracker=tracker, **PHYSICAL_TOLERANCES)  # type: ignore[arg-type]
         self.planner = Planner(backbone, cfg, seed=seed)
         self.legs = LegOdometry(LowState.from_bytes(self.simulator.low_state()))
-        self._source = source
+        self._source, self._random = source, np.random.default_rng(seed)
 
     @property
     def can_go_on(self) -> bool:
@@ -35,11 +38,14 @@ class _Walker:
 
     def advance(self) -> None:
         """Run for one tick of the planner."""
-        for _ in range(5):
+        late = self.simulator.odometry + self._random.normal(0, _OUTSIDE_NOISE)
+        for tick in range(5):
             now, state = self.simulator.time, self.simulator.low_state()
             self.legs.update(LowState.from_bytes(state), PERIOD)
             pose = ground_pose(self.legs.qpos if self._source == "legs" else self.simulator.qpos)
-            self.bridge.observe_odometry(pose, now)
+            pose = late if self._source == "outside" else pose
+            if self._source != "outside" or tick == 4:
+                self.bridge.observe_odometry(pose, now)
             if command := self.bridge.tick(state, now):
                 self.simulator.command(command)
                 self.simulator.step(PERIOD)
@@ -85,7 +91,7 @@ def report(tracker: str, model: Path | None, seeds: int) -> None:
     for velocity in ((0.3, 0, 0), (0.6, 0, 0), (1.2, 0, 0), (0.6, 0.2, 0.1), (-0.5, 0, 0)):
         share = drift(tracker, backbone, np.array(velocity))
         print(f"drift over {DISTANCE:g} m at {velocity}: {share:.1%}", flush=True)
-    for source in ("truth", "legs"):
+    for source in SOURCES:
         trials = [goal_error(tracker, backbone, source, seed) for seed in range(seeds)]
         reached, metres, radians = np.array(trials).T
         print(

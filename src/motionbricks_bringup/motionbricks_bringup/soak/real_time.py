@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import IO
 
 import numpy as np
+from motionbricks_msgs.msg import ReferenceMotion
 from rclpy.logging import LoggingSeverity
 from sensor_msgs.msg import Joy
 from std_srvs.srv import Trigger
@@ -16,11 +17,13 @@ from std_srvs.srv import Trigger
 from g1_model import ros, unitree
 from g1_model.arrays import Array
 from g1_model.gamepads import write_remote
+from g1_model.reference import Reference
 from g1_tracking_bridge import State
 from g1_tracking_bridge.trackers import SonicLink, sonic_stand_in
 from motionbricks_bringup import stack
 from motionbricks_bringup.soak import trial
 from motionbricks_bringup.stand_in import StandInNode
+from motionbricks_scenarios.run import has_fallen
 
 LET_GO_AFTER = 2.0  # s
 _UNHOOKED = -10.0  # m of slack
@@ -48,6 +51,8 @@ class RealTime(StandInNode):
         arguments = {"bridge": ["-p", f"let_go_after:={LET_GO_AFTER}"]}
         self.processes = trial.Processes(nodes, arguments, log)
         self.joy = self.create_publisher(Joy, "joy", 10)
+        self._references = ros.Inbox(self, ReferenceMotion, ros.REFERENCE_TOPIC, 1)
+        self._reference: Reference
         names = ros.RESET_SERVICE, ros.STOP_SERVICE, ros.EMERGENCY_STOP_SERVICE
         self._triggers = {name: self.create_client(Trigger, name) for name in names}
 
@@ -55,6 +60,12 @@ class RealTime(StandInNode):
     def state(self) -> str:
         """The bridge's, or its watchdog's."""
         return self.bridge_state.state
+
+    def has_fallen(self) -> bool:
+        """Whether a robot that was tracking has toppled or sunk from the planner's reference."""
+        if message := self._references.latest():
+            self._reference = ros.from_reference_message(message)
+        return has_fallen(self.simulator.qpos, self._reference.sample(time.time()))
 
     def call(self, service: str) -> None:
         """Call one of the bridge's services, and wait for no answer."""

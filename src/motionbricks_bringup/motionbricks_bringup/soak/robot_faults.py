@@ -50,7 +50,7 @@ def _fall(rig: RealTime, rng: Generator) -> Result:
     bearing = rng.uniform(-np.pi, np.pi)
     for speed in (3.0, 5.0):  # It comes through the first now and then.
         rig.simulator.push(speed * np.array([np.cos(bearing), np.sin(bearing)]))
-        if rig.run(WATCH_TIME, lambda: trial.is_down(rig.simulator.qpos)):
+        if rig.run(WATCH_TIME, rig.has_fallen):
             return _damped(rig, time.monotonic())
     return Result(False, "did not fall")
 
