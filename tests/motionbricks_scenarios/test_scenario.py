@@ -3,6 +3,7 @@
 import pytest
 
 from g1_model.errors import InputError
+from motionbricks_bringup.cli import main
 from motionbricks_scenarios import Event, Scenario
 
 TEXT = """\
@@ -86,6 +87,14 @@ def test_errors_name_the_file_and_the_cause(tmp_path, text, cause):
     with pytest.raises(InputError, match=rf"bad\.yaml.*{cause}") as caught:
         Scenario.load(tmp_path / "bad.yaml")
     assert "\n" not in str(caught.value) and len(str(caught.value)) < 600
+
+
+def test_a_run_is_not_written_over_its_scenario(tmp_path, capsys):
+    """A slip of tab completion must not cost the file."""
+    (path := tmp_path / "s.yaml").write_text("duration: 1")
+    assert main(["rollout", str(path), "--out", str(path)]) == 2
+    assert "would replace the input" in capsys.readouterr().err
+    assert path.read_text() == "duration: 1"
 
 
 def test_a_missing_file_is_named(tmp_path):

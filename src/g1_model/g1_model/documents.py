@@ -13,6 +13,7 @@ import yaml
 from g1_model.errors import InputError, UnknownNameError
 
 MAX_FILE_BYTES = 2**20
+YAML_SUFFIXES = (".yaml", ".yml")
 _Parsed = TypeVar("_Parsed")
 
 
@@ -46,7 +47,7 @@ def named_documents(folder: Path) -> list[tuple[str, Path]]:
     return [
         (path.stem.lower(), path)
         for path in sorted(folder.glob("*"))
-        if path.suffix.lower() in (".yaml", ".yml") and not path.name.startswith(".")
+        if path.suffix.lower() in YAML_SUFFIXES and not path.name.startswith(".")
     ]
 
 

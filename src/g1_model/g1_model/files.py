@@ -37,6 +37,21 @@ def replacing(path: str | Path) -> Iterator[Path]:
         raise InputError(f"cannot write {path}: {error.strerror or error}") from error
 
 
+def refuse_replacing(out: Path | None, source: Path) -> None:
+    """Raise `InputError` if `out` is the file `source`, or a table of that SONIC folder."""
+    if out and out.resolve() in map(Path.resolve, [source, *source.glob("*.csv")]):
+        raise InputError(f"the output {out} would replace the input; give it another name")
+
+
+def visible_paths(folder: Path) -> list[Path]:
+    """What `folder` holds at any depth, sorted, but for hidden files and folders."""
+    return [
+        path
+        for path in sorted(folder.rglob("*"))
+        if not any(part.startswith(".") for part in path.relative_to(folder).parts)
+    ]
+
+
 def write_arrays(path: str | Path, version: int, **arrays: ArrayLike) -> None:
     """Write named arrays and their format version as one `.npz` file."""
     with replacing(path) as partial, partial.open("wb") as file:

@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from g1_model.documents import YAML_SUFFIXES
 from g1_model.errors import InputError, MotionBricksError
+from g1_model.files import visible_paths
 from g1_tracking_bridge.trackers import DEFAULT_TRACKER
 from motionbricks_scenarios.checks import Check, judge
 from motionbricks_scenarios.rollout import rollout
 from motionbricks_scenarios.run import Run
 from motionbricks_scenarios.scenario import Scenario
-
-SUFFIXES = (".yaml", ".yml")
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,12 +52,11 @@ def find_scenarios(path: Path) -> dict[str, Path]:
         raise InputError(f"there is no folder or file {path}")
     found = {
         file.relative_to(path).as_posix(): file
-        for file in sorted(path.rglob("*"))
-        if file.suffix.lower() in SUFFIXES
-        and not any(part.startswith(".") for part in file.relative_to(path).parts)
+        for file in visible_paths(path)
+        if file.suffix.lower() in YAML_SUFFIXES
     }
     if not found:
-        raise InputError(f"{path} holds no scenarios: expected {' or '.join(SUFFIXES)} files")
+        raise InputError(f"{path} holds no scenarios: expected .yaml or .yml files")
     return found
 
 

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from g1_model.bvh import read_bvh
 from g1_model.errors import InputError, UnknownNameError
-from g1_model.formats.base import Clip
+from g1_model.files import visible_paths
+from g1_model.formats.base import Poses
 from g1_model.formats.csv_files import read_csv
 from g1_model.formats.exports import EXPORTS, write_motion
 from g1_model.formats.gmr import read_gmr
@@ -26,12 +27,12 @@ __all__ = [
 ]
 
 
-def _read_human(path: Path, format: str | None) -> Clip:
+def _read_human(path: Path, format: str | None) -> Poses:
     human = read_bvh(path)
-    return Clip(retarget(human)[0].qpos, "bvh", stored_fps=human.fps, resampled=True)
+    return Poses(retarget(human)[0].qpos, "bvh", stored_fps=human.fps, resampled=True)
 
 
-_READERS: dict[str, Callable[[Path, str | None], Clip]] = {
+_READERS: dict[str, Callable[[Path, str | None], Poses]] = {
     **dict.fromkeys(["motionbricks", "mjlab", "beyondmimic"], read_npz),
     **dict.fromkeys(["unitree", "kimodo", "bones-seed"], read_csv),
     "gmr": read_gmr,
@@ -80,35 +81,31 @@ def read_file(path: str | Path, fps: float | None = None, format: str | None = N
     if format is not None and format not in FORMATS:
         raise UnknownNameError("format", format, FORMATS)
     try:
-        clip = _reader(path, format)(path, format)
-        if fps and clip.stored_fps and not math.isclose(fps, clip.stored_fps, rel_tol=1e-3):
+        poses = _reader(path, format)(path, format)
+        if fps and poses.stored_fps and not math.isclose(fps, poses.stored_fps, rel_tol=1e-3):
             raise InputError(
-                f"it stores {clip.stored_fps:g} fps; --fps is for files that store no rate, "
+                f"it stores {poses.stored_fps:g} fps; --fps is for files that store no rate, "
                 "and does not resample"
             )
-        motion = clip.motion(fps)
+        motion = poses.motion(fps)
     except OSError as error:
         raise InputError(f"cannot read {error.filename or path}: {error.strerror}") from error
     except InputError as error:
         if str(path) in str(error):
             raise
         raise InputError(f"{path}: {error}") from error
-    return Reading(motion, clip.format, fps is None and clip.stored_fps is None)
+    return Reading(motion, poses.format, fps is None and poses.stored_fps is None)
 
 
 def find_motions(folder: Path) -> list[Path]:
     """Every motion file and SONIC folder in `folder`, at any depth, but for hidden ones."""
-    paths = [
-        path
-        for path in sorted(folder.rglob("*"))
-        if not any(part.startswith(".") for part in path.relative_to(folder).parts)
-    ]
+    paths = visible_paths(folder)
     sonic = {path.parent for path in paths if path.name == "joint_pos.csv"}
     files = [path for path in paths if path.suffix.lower() in _SUFFIXES and path.is_file()]
     return sorted([*sonic, *(file for file in files if file.parent not in sonic)])
 
 
-def _reader(path: Path, format: str | None) -> Callable[[Path, str | None], Clip]:
+def _reader(path: Path, format: str | None) -> Callable[[Path, str | None], Poses]:
     path.stat()
     if format:
         return _READERS[format]

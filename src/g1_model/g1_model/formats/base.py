@@ -22,7 +22,7 @@ _MAX_HEIGHT = 5.0  # m. A pelvis that lies on the floor is higher than this in c
 
 
 @dataclass(frozen=True, eq=False)
-class Clip:
+class Poses:
     """Poses as a reader found them.
 
     Attributes:

@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation
 
 from g1_model.arrays import Array
 from g1_model.errors import InputError
-from g1_model.formats.base import XYZW_TO_WXYZ, Clip, check_joint_order, join_qpos
+from g1_model.formats.base import XYZW_TO_WXYZ, Poses, check_joint_order, join_qpos
 from g1_model.formats.table import Table, read_table
 from g1_model.kinematics import sole_points
 from g1_model.robot import JOINT_NAMES, QPOS_SIZE
@@ -17,7 +17,7 @@ _LOWEST_PELVIS = 0.02  # m. A standing one is lower than this if its metres are 
 _MIN_LEAD = 0.15  # The share of frames by which one quaternion order must beat the other.
 
 
-def read_csv(path: Path, format: str | None) -> Clip:
+def read_csv(path: Path, format: str | None) -> Poses:
     """Read the CSV file of the given format, or else of the one that its content shows."""
     table = read_table(path)
     if format == "bones-seed" or table.has("root_translateX"):
@@ -39,10 +39,10 @@ def read_csv(path: Path, format: str | None) -> Clip:
         check_joint_order(joints)
         named = {"xyzw": "unitree", "wxyz": "kimodo"}.get(table.axes(3, 7))
         format = named or _upright_reading(readings)
-    return Clip(readings[format], format)
+    return Poses(readings[format], format)
 
 
-def _read_bones_seed(table: Table) -> Clip:
+def _read_bones_seed(table: Table) -> Poses:
     position = table.columns([f"root_translate{axis}" for axis in "XYZ"]) / 100
     if 0 < position[:, 2].max() < _LOWEST_PELVIS:
         raise InputError(
@@ -51,7 +51,7 @@ def _read_bones_seed(table: Table) -> Clip:
     angles = table.columns([f"root_rotate{axis}" for axis in "XYZ"])
     quaternion = Rotation.from_euler("xyz", angles, degrees=True).as_quat(scalar_first=True)
     joints = np.radians(table.columns([f"{name}_dof" for name in JOINT_NAMES]))
-    return Clip(join_qpos(position, quaternion, joints), "bones-seed", usual_fps=120)
+    return Poses(join_qpos(position, quaternion, joints), "bones-seed", usual_fps=120)
 
 
 def _upright_reading(readings: dict[str, Array]) -> str:

@@ -11,13 +11,13 @@ import numpy as np
 
 from g1_model.arrays import Array, finite_array
 from g1_model.errors import InputError
-from g1_model.formats.base import XYZW_TO_WXYZ, Clip, check_joint_order, check_size, join_qpos
+from g1_model.formats.base import XYZW_TO_WXYZ, Poses, check_joint_order, check_size, join_qpos
 from g1_model.robot import JOINT_COUNT
 
 _SHAPES = {"root_pos": (None, 3), "root_rot": (None, 4), "dof_pos": (None, JOINT_COUNT), "fps": ()}
 
 
-def read_gmr(path: Path, format: str | None) -> Clip:
+def read_gmr(path: Path, format: str | None) -> Poses:
     """Read a pickled dict of `root_pos`, `root_rot` (xyzw), `dof_pos` and `fps`."""
     check_size(path)
     with path.open("rb") as file:
@@ -34,7 +34,7 @@ def read_gmr(path: Path, format: str | None) -> Clip:
     qpos = join_qpos(position, rotation[:, XYZW_TO_WXYZ], joints)
     if format is None:
         check_joint_order(joints)
-    return Clip(qpos, "gmr", float(fps))
+    return Poses(qpos, "gmr", float(fps))
 
 
 class _Dtype:

@@ -7,7 +7,7 @@ import numpy as np
 from g1_model.arrays import Array, finite_array
 from g1_model.errors import InputError
 from g1_model.files import read_arrays
-from g1_model.formats.base import FROM_ISAACLAB, SONIC_FPS, Clip, check_joint_order, join_qpos
+from g1_model.formats.base import FROM_ISAACLAB, SONIC_FPS, Poses, check_joint_order, join_qpos
 from g1_model.formats.table import Table, read_table
 from g1_model.kinematics import link_positions
 from g1_model.motion import FORMAT_VERSION
@@ -22,7 +22,7 @@ _KEYS = {
 _MAX_MISFIT = 0.02  # m. Releases of the G1's description differ by about 1 cm at the waist.
 
 
-def read_npz(path: Path, format: str | None) -> Clip:
+def read_npz(path: Path, format: str | None) -> Poses:
     """Read the archive of the given format, or else of the one that its content shows."""
     arrays = read_arrays(path, FORMAT_VERSION)
     layout = format or (
@@ -34,7 +34,7 @@ def read_npz(path: Path, format: str | None) -> Clip:
         )
     fps = float(finite_array(np.squeeze(arrays["fps"]), (), "fps"))
     if layout == "motionbricks":
-        return Clip(arrays["qpos"], layout, fps)
+        return Poses(arrays["qpos"], layout, fps)
     joints = finite_array(arrays["joint_pos"], (None, JOINT_COUNT), "joint_pos")
     bodies = finite_array(arrays["body_pos_w"], (None, None, 3), "body_pos_w")
     quaternions = finite_array(arrays["body_quat_w"], (None, None, 4), "body_quat_w")
@@ -45,10 +45,10 @@ def read_npz(path: Path, format: str | None) -> Clip:
         "beyondmimic": join_qpos(bodies[:, 0], quaternions[:, 0], joints[:, FROM_ISAACLAB]),
     }
     format = format or _fitting_reading(readings, bodies)
-    return Clip(readings[format], format, fps)
+    return Poses(readings[format], format, fps)
 
 
-def read_sonic(path: Path, format: str | None) -> Clip:
+def read_sonic(path: Path, format: str | None) -> Poses:
     """Read a SONIC reference folder, whose first body is the pelvis."""
     tables = []
     for name in ("body_pos.csv", "body_quat.csv", "joint_pos.csv"):
@@ -70,7 +70,7 @@ def read_sonic(path: Path, format: str | None) -> Clip:
         qpos = join_qpos(position, quaternion, angles[:, FROM_ISAACLAB])
         if format is None:
             check_joint_order(angles, "IsaacLab")
-    return Clip(qpos, "sonic", usual_fps=SONIC_FPS)
+    return Poses(qpos, "sonic", usual_fps=SONIC_FPS)
 
 
 def _pelvis(table: Table, axes: str) -> Array:

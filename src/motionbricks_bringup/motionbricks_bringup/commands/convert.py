@@ -5,6 +5,7 @@ from pathlib import Path
 
 from g1_model.documents import checked_number
 from g1_model.errors import InputError
+from g1_model.files import refuse_replacing
 from g1_model.formats import EXPORTS, FORMATS, read_file, write_motion
 from g1_model.formats.base import SONIC_FPS
 from g1_model.motion import Motion
@@ -68,9 +69,7 @@ def read_part(args: argparse.Namespace) -> Motion:
 def run(args: argparse.Namespace) -> int:
     """Write the motion, and say how."""
     format = _output_format(args.out, args.to)
-    inputs = [args.source, *args.source.glob("*.csv")]  # A SONIC folder has several.
-    if args.out.resolve() in map(Path.resolve, inputs):
-        raise InputError(f"the output {args.out} would replace the input; give it another name")
+    refuse_replacing(args.out, args.source)
     fps = SONIC_FPS if format == "sonic" and args.out_fps is None else args.out_fps
     if fps is not None:
         checked_number(fps, "--out-fps", 1, 2000)

@@ -5,6 +5,7 @@ import argparse
 import numpy as np
 
 from g1_model.errors import InputError
+from g1_model.files import refuse_replacing
 from g1_tracking_bridge import load_tracker
 from g1_tracking_bridge.trackers import DEFAULT_TRACKER
 from motionbricks_bringup import joining, options
@@ -31,8 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Return 1 if the clip fails in simulation, or the stack does not play it to its end."""
-    if args.out and args.out.resolve() == args.source.resolve():
-        raise InputError(f"the output {args.out} would replace the input; give it another name")
+    refuse_replacing(args.out, args.source)
     clip = Clip.from_motion(read_part(args))
     if not args.send:
         return int(not _passes(clip, args, args.tracker or DEFAULT_TRACKER, DELAYS[:1]))

@@ -5,7 +5,9 @@ import math
 from dataclasses import replace
 from pathlib import Path
 
+from g1_model.documents import YAML_SUFFIXES
 from g1_model.errors import InputError
+from g1_model.files import refuse_replacing
 from motionbricks_bringup import options
 from motionbricks_bringup.commands import rollout
 
@@ -29,8 +31,9 @@ def run(args: argparse.Namespace) -> int:
     from motionbricks_scenarios.recording import read_recording
     from motionbricks_scenarios.replay import comparison, write_scenario
 
-    if args.scenario and args.scenario.suffix.lower() not in (".yaml", ".yml"):
+    if args.scenario and args.scenario.suffix.lower() not in YAML_SUFFIXES:
         raise InputError(f"--scenario {args.scenario} must end in .yaml")
+    refuse_replacing(args.out, args.bag)
     recording = read_recording(args.bag, args.start, args.end)
     scenario = replace(recording.scenario, delay=args.delay)
     # A bag may come from anywhere, so it does not choose files or plug-ins to load.

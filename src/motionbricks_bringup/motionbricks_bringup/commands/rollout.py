@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from g1_model.files import refuse_replacing
 from motionbricks_bringup import options
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ def run(args: argparse.Namespace) -> int:
     """Write the run and print its scores. After a fall, which is written too, return 1."""
     from motionbricks_scenarios import Scenario, rollout
 
+    refuse_replacing(args.out, args.scenario)
     result = rollout(Scenario.load(args.scenario), args.tracker, args.seed, args.model)
     present(result, args)
     return int(result.fell)
