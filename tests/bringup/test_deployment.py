@@ -5,6 +5,7 @@ import os
 import re
 import shlex
 import subprocess
+import sys
 from pathlib import Path
 
 import yaml
@@ -44,3 +45,13 @@ def test_the_entry_point_becomes_its_command(tmp_path):
     (script := tmp_path / "docker/entrypoint.sh").symlink_to(ROOT / "docker/entrypoint.sh")
     process = subprocess.Popen([script, "sh", "-c", "echo $$ $SOURCED"], stdout=subprocess.PIPE)
     assert process.communicate()[0].decode().split() == [str(process.pid), "xx"]
+
+
+def test_the_bridge_loads_no_heavy_library_and_reports_to_nobody():
+    """Its memory budget has no room for these, and ONNX Runtime's telemetry is on by default."""
+    script = """import os, sys, g1_tracking_bridge.robot_node
+print(*{"mujoco", "numba", "scipy.spatial", "torch"} & set(sys.modules))
+print(os.environ["ORT_DISABLE_TELEMETRY"])"""
+    environment = {k: v for k, v in os.environ.items() if k != "ORT_DISABLE_TELEMETRY"}
+    output = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
+    assert output.split() == ["1"]

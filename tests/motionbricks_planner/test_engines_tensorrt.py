@@ -139,6 +139,7 @@ def mock(reference, tmp_path, monkeypatch):
     cuda = Cuda()
     plan, trt = Plan(cuda, reference), MagicMock(__version__="10.3.0", IProgressMonitor=object)
     trt.__spec__, trt.nptype = ModuleSpec("tensorrt", None, origin="mock"), np.dtype
+    trt.Dims = tuple
     trt.TensorIOMode = SimpleNamespace(INPUT="in", OUTPUT="out")
     trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED = 1
     trt.Builder().build_serialized_network.return_value = b"plan"

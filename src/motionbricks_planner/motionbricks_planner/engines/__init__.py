@@ -50,6 +50,8 @@ def load_engine(path: Path, name: str = "auto") -> Engine:
 
 def _load_tensorrt(path: Path, reference: Engine) -> Engine:
     try:
+        if not wants_tensorrt("auto"):
+            raise ImportError("tensorrt is not installed")
         version = import_module("tensorrt").__version__
         if [int(part) for part in re.findall(r"\d+", version)] < [10, 3]:
             raise EngineError(f"version {version} is installed; 10.3 or later is needed")

@@ -32,7 +32,7 @@ class TensorRtCompiler:
             raise EngineError(f"TensorRT cannot parse the graph: {errors}")
         for tensor in map(network.get_input, range(network.num_inputs)):
             if tensor.shape[0] < 0:  # NVIDIA's batch size is free, and a CUDA graph needs it fixed.
-                tensor.shape = (1, *tuple(tensor.shape)[1:])
+                tensor.shape = trt.Dims([1, *tensor.shape[1:]])
         config = builder.create_builder_config()
         config.clear_flag(trt.BuilderFlag.TF32)  # It moves joints by degrees.
         config.set_memory_pool_limit(trt.MemoryPoolType.WORKSPACE, _WORKSPACE_BYTES)

@@ -62,7 +62,7 @@ class TensorRtEngine:
         for name in map(engine.get_tensor_name, range(engine.num_io_tensors)):
             if engine.get_tensor_mode(name) != mode:
                 continue
-            shape = tuple(engine.get_tensor_shape(name))
+            shape = engine.get_tensor_shape(name)[:]
             if min(shape) < 1:
                 raise EngineError(f"{name} has the shape {list(shape)}, which is not fixed")
             buffers[name] = self._stream.allocate(shape, trt.nptype(engine.get_tensor_dtype(name)))
