@@ -7,10 +7,10 @@ from motionbricks_bringup.soak.odometry import drift, goal_error
 from motionbricks_planner import Backbone
 
 
-@pytest.mark.parametrize("tracker", ["builtin", "none"])
-def test_it_drifts_under_three_percent_in_twenty_metres(tracker):
+@pytest.mark.parametrize(("tracker", "flawed"), [("builtin", True), ("none", False)])
+def test_it_drifts_under_three_percent_in_twenty_metres(tracker, flawed):
     """That holds on a curve, with the motors' torques to tell the stance foot, and without."""
-    assert drift(tracker, Backbone.load(), np.array([1.1, 0.1, 0.1])) < 0.03
+    assert drift(tracker, Backbone.load(), np.array([1.1, 0.1, 0.1]), flawed) < 0.03
 
 
 @pytest.mark.parametrize("source", ["legs", "outside"])

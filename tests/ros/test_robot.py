@@ -13,6 +13,7 @@ import sys
 import termios
 from pathlib import Path
 
+import numpy as np
 import pytest
 from geometry_msgs.msg import Twist
 from motionbricks_msgs.msg import BridgeState, ReferenceMotion
@@ -21,7 +22,7 @@ from tf2_msgs.msg import TFMessage
 from unitree_hg import msg
 
 from g1_model import ros
-from g1_model.unitree import LowCmd
+from g1_model.unitree import LowCmd, damping
 from motionbricks_bringup.stack import rehearsal_environment
 from motionbricks_bringup.supervisor import children
 
@@ -117,17 +118,30 @@ def test_a_session_from_release_to_letting_go(domain):
 
 
 def test_under_sonic_the_watchdog_still_hears_the_emergency_stop(domain):
-    """With the bridge dead, it has the stand-in SONIC damp. Nothing of ours writes LowCmd."""
+    """With the bridge dead, it has the stand-in SONIC damp. A live one damps when SONIC is gone."""
     robot = Operator(domain)
     robot.arm()
+    assert robot.call(ros.EMERGENCY_STOP_SERVICE).success
+    robot.until(
+        lambda: (
+            robot.command
+            and np.allclose(robot.command.kd, damping(5).kd)
+            and not robot.command.kp.any()
+        )
+    )
+    robot.until(lambda: "stand-in SONIC has been stopped" in domain.output)
+    assert robot.call(ros.RESET_SERVICE).success
+    robot.sees("passive")
+    robot.arm()
+    robot.until(lambda: robot.command.kp.all())
     os.kill(robot.bridge, signal.SIGKILL)
     robot.sees("stopping", "the bridge died")
     client = domain.node.create_client(Trigger, ros.EMERGENCY_STOP_SERVICE)
     domain.until(
-        lambda: "stand-in SONIC has been stopped" in domain.output,
+        lambda: (robot.command.kd == 8).all(),
         lambda: (client.call_async(Trigger.Request()), robot.look()),
     )
-    assert robot.status() == 1 and robot.command is None
+    assert robot.status() == 1 and robot.history[-1] == "damping"
 
 
 def test_without_its_watchdog_the_bridge_stands_the_robot_and_will_not_be_armed(domain):

@@ -72,8 +72,8 @@ class Link:
         self._fallback = node.create_publisher(LowCmd, cfg.prefix + ros.LOW_CMD_TOPIC, 1)
         self._last_state = b""
         self._own_crcs: deque[bytes] = deque(maxlen=100)
-        self._rival_until = time.monotonic() + ros.DISCOVERY_TIME
-        self._rival_heard = self._lost = False
+        self._listening_until = time.monotonic() + ros.DISCOVERY_TIME
+        self._rival_until, self._lost = 0.0, False
         self._silence: float | None = None  # None until the watchdog has started.
         self._line, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         self._line.send(json.dumps(asdict(cfg)).encode())
@@ -89,28 +89,28 @@ class Link:
     @property
     def has_rival(self) -> bool:
         """Whether something else is writing LowCmd."""
-        return self._rival_heard and time.monotonic() < self._rival_until
+        return time.monotonic() < self._rival_until
 
     @property
     def obstacle(self) -> str:
         """Why the robot must not be driven through this link, or ""."""
         if self._lost:
             return "the watchdog has ended; hang the robot and start the stack again"
-        if self.has_rival:
+        # Under a streaming tracker its controller is meant to be the writer.
+        if self.has_rival and self._cfg.sonic is None:
             return (
                 "something else is writing LowCmd; if it is Unitree's controller, "
                 f"hang the robot and call {ros.RELEASE_SERVICE}"
             )
-        if self._silence is None or time.monotonic() < self._rival_until:
+        if self._silence is None or time.monotonic() < self._listening_until:
             return "the link is starting"
         return ""
 
     def receive(self) -> bytes | None:
         """The newest LowState, or None if there is none or it only repeats the last."""
         heard = self._heard.latest()
-        # Under a streaming tracker its controller is meant to be the writer.
-        if heard and self._cfg.sonic is None and heard[-4:] not in self._own_crcs:
-            self._rival_heard, self._rival_until = True, time.monotonic() + _RIVAL_MEMORY
+        if heard and heard[-4:] not in self._own_crcs:
+            self._rival_until = time.monotonic() + _RIVAL_MEMORY
         data = self._states.latest()
         if data is None or data == self._last_state:
             return None
@@ -122,10 +122,15 @@ class Link:
         if not self._lost and not self._exchange(message, period):
             self._lost = True
             self._watchdog.kill()  # Were it only frozen, it would wake and repeat an old command.
-        if message.startswith(LOW_CMD):
+        if message.startswith(LOW_CMD) and self._lost:
+            self.write(message)
+        elif message.startswith(LOW_CMD):
             self._own_crcs.append(message[-4:])
-            if self._lost:
-                self._fallback.publish(message)
+
+    def write(self, command: bytes) -> None:
+        """Send a LowCmd once, from this process."""
+        self._own_crcs.append(command[-4:])
+        self._fallback.publish(command)
 
     def close(self) -> None:
         """Hang up, and wait for the watchdog, which takes over unless the last word was `IDLE`."""

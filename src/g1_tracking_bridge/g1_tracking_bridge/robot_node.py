@@ -8,7 +8,7 @@ import time
 from contextlib import suppress
 from dataclasses import asdict
 
-from g1_model import ros
+from g1_model import ros, unitree
 from g1_model.errors import InputError
 from g1_tracking_bridge import PERIOD, Bridge, State, farewell, load_tracker
 from g1_tracking_bridge.base_node import BridgeNode
@@ -104,6 +104,7 @@ class RobotBridgeNode(BridgeNode):
             self._hung_up = False
             bridge.stop("the terminal was closed")
         link.send(self._message(self.control(data, now, elapsed)), PERIOD)
+        self._damp_for_a_dead_controller()
         self.health.link = link.pace
         self.follow_up()
         done = self._farewell and self._farewell.step(elapsed)
@@ -122,6 +123,12 @@ class RobotBridgeNode(BridgeNode):
             return resting.get(state) or streaming(self._stream.handover())
         # A robot that another controller is holding up is not ours to damp.
         return command if command and (self._driving or not self._link.has_rival) else IDLE
+
+    def _damp_for_a_dead_controller(self) -> None:
+        """A SONIC that has crashed cannot be told to damp, and its last command may still hold."""
+        sensed, damping = self.bridge.sensed, self.bridge.state is State.DAMPING
+        if self._stream and sensed and damping and self._driving and not self._link.has_rival:
+            self._link.write(unitree.damping(sensed.mode_machine).to_bytes())
 
     def _release(self) -> None:
         if self.bridge.state is not State.PASSIVE:

@@ -46,7 +46,7 @@ class StandInNode(ros.LoopNode):
         self._harness = Harness(self.simulator)
         self._steady = read("steady", False, "Never take the hand off the robot.")
         self._built_in = read("built_in", False, "Run Unitree's controller until it is released.")
-        link = SonicLink(
+        self._link = link = SonicLink(
             read("sonic_stream", "", "With this, a stand-in SONIC drives the motors."),
             read("sonic_feedback", "", "Where that binds its feedback."),
         )
@@ -92,11 +92,12 @@ class StandInNode(ros.LoopNode):
 
     def _tick(self) -> None:
         self._mind_harness()
-        if self.sonic:
+        if self.sonic and not self.sonic.stopped:
             sensed = unitree.LowState.from_bytes(self.simulator.low_state())
             self._drive(self.sonic.step(sensed).to_bytes())
+            self._own_commands.publish(self.command)
             if self.sonic.stopped:
-                self.warn("The stand-in SONIC has been stopped, and only damps.")
+                self.warn("The stand-in SONIC has been stopped, and comes back at a reset.")
         if self._built_in:
             self._own_commands.publish(self._limp)
         for request in self._requests:
@@ -114,6 +115,9 @@ class StandInNode(ros.LoopNode):
         if passive and state != before:
             set_on_feet(self.simulator)
             harness.lift = 0.0
+            if self.sonic and self.sonic.stopped:  # The operator launches it again.
+                self.sonic.close()
+                self.sonic = sonic_stand_in.StandIn(self._link)
         harness.steadied = self._steady or passive or state == State.STANDING_UP.value
         if not harness.steadied:
             harness.lift = self.slack

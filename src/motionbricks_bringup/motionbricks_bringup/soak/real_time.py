@@ -45,9 +45,9 @@ class RealTime(StandInNode):
         self.poses: list[Array] = []
         self.unprovoked: list[str] = []
         nodes = stack.robot(tracker, model, stand_in=True)
-        ports = nodes[-1].parameters
-        self._link = SonicLink(*map(str, ports.values())) if ports else None
-        self.sonic = self._link and sonic_stand_in.StandIn(self._link)
+        if ports := nodes[-1].parameters:
+            self._link = SonicLink(*map(str, ports.values()))
+            self.sonic = sonic_stand_in.StandIn(self._link)
         arguments = {"bridge": ["-p", f"let_go_after:={LET_GO_AFTER}"]}
         self.processes = trial.Processes(nodes, arguments, log)
         self.joy = self.create_publisher(Joy, "joy", 10)
@@ -109,9 +109,6 @@ class RealTime(StandInNode):
                 raise trial.SoakError(f"the bridge cannot be armed: {self.bridge_state.reason}")
             if self.state == State.DAMPING.value:
                 self.call(ros.RESET_SERVICE)
-            elif self.state == State.PASSIVE.value and self.sonic and self.sonic.stopped:
-                self.sonic.close()
-                self.sonic = self._link and sonic_stand_in.StandIn(self._link)
             elif self.state in (State.PASSIVE.value, State.READY.value):
                 self.press("L1", "Start")
             self.run(0.1)
