@@ -57,7 +57,9 @@ class Course:
     def error(self, now: float) -> Array:
         """`[3]` the plan minus the robot, as that sees it: forward, left (m) and heading (rad)."""
         target = self.target(now)
-        return np.array(self.robot.offset_to(*target[:2].tolist(), heading_of(target[3:7])))
+        return np.array(
+            self.robot.offset_to(target.item(0), target.item(1), heading_of(target[3:7]))
+        )
 
     def locate(self, quaternion: Array, now: float) -> None:
         """Take in the IMU's wxyz `[4]`."""

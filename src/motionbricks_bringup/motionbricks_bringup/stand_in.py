@@ -5,6 +5,7 @@ import json
 import time
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 from motionbricks_msgs.msg import BridgeState
 from std_msgs.msg import Float64MultiArray
@@ -42,7 +43,7 @@ class StandInNode(ros.LoopNode):
         read, prefix = self.parameter, ros.STAND_IN_PREFIX
         self.simulator = Simulator(read("start", [0.0, 0.0, 0.0], "x, y (m) and yaw (rad)."))
         self.bridge_state, self.slack, self.command = BridgeState(), SLACK, b""
-        self.sensing: dict[str, object] | None = {}
+        self.sensing: dict[str, Any] | None = {}
         self._harness = Harness(self.simulator)
         self._steady = read("steady", False, "Never take the hand off the robot.")
         self._built_in = read("built_in", False, "Run Unitree's controller until it is released.")

@@ -138,9 +138,10 @@ def _stop(processes: Mapping[NodeSpec, Process], bridges: Sequence[NodeSpec]) ->
 
 def _see_off(bridge: Process | None, nodes: Sequence[int]) -> None:
     """Wait for a real robot's bridge and its watchdog, however long. In a container we are init."""
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    signal.signal(signal.SIGINT, lambda *_: bridge and bridge.send_signal(signal.SIGINT))
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)
     if bridge:
+        signal.signal(signal.SIGINT, lambda *_: bridge.send_signal(signal.SIGINT))
         bridge.terminate()
         bridge.wait()
     for child in set(children(os.getpid())) - set(nodes):

@@ -16,6 +16,7 @@ from motionbricks_bringup import options, stack
 
 # The last leaves killed bridges in the ROS graph, beside which a simulation would not start.
 GROUPS = ("start", "motion", "robot")
+Faults = Mapping[str, Callable[..., Any]]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -57,7 +58,7 @@ def _soak(args: argparse.Namespace) -> int:
     from motionbricks_bringup.soak.real_time import RealTime
     from motionbricks_bringup.supervisor import refuse_company
 
-    tables = start_faults.FAULTS, motion_faults.FAULTS, robot_faults.FAULTS
+    tables: list[Faults] = [start_faults.FAULTS, motion_faults.FAULTS, robot_faults.FAULTS]
     known = [*GROUPS, *(name for table in tables for name in table)]
     for name in sorted(set(args.faults) - set(known)):
         raise UnknownNameError("fault", name, known)
@@ -89,7 +90,7 @@ def _soak(args: argparse.Namespace) -> int:
     return 0 if passed else 1
 
 
-def _run_faults(faults: Mapping[str, Callable[..., Any]], rig: object, seeds: int) -> bool:
+def _run_faults(faults: Faults, rig: object, seeds: int) -> bool:
     passed = True
     for name, fault in faults.items():
         salt = zlib.crc32(name.encode())

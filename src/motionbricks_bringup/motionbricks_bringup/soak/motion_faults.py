@@ -11,6 +11,7 @@ from motionbricks_msgs.msg import ReferenceMotion
 from numpy.random import Generator
 
 from g1_model import ros
+from g1_model.arrays import Array
 from g1_model.pose import ground_pose, placed
 from g1_tracking_bridge import PERIOD, State
 from motionbricks_bringup.soak import trial
@@ -31,7 +32,8 @@ class MotionFault:
         """Run one trial."""
         rig.walk(rng)
         self.inject(rig, rng)
-        poses, left = [], None
+        poses: list[Array] = []
+        left = None
         while len(poses) < (left or 0) + trial.WATCH_TIME / PERIOD:
             poses.append(rig.tick())
             if left is None and not rig.tracking:
