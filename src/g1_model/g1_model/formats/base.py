@@ -7,16 +7,13 @@ import numpy as np
 
 from g1_model.arrays import Array
 from g1_model.errors import InputError
+from g1_model.isaaclab import FROM_ISAACLAB
 from g1_model.motion import FPS, Motion
 from g1_model.pose import checked_qpos
 from g1_model.robot import LOWER_LIMITS, UPPER_LIMITS
 
 MAX_BYTES = 2**30
 XYZW_TO_WXYZ = [3, 0, 1, 2]
-# Unitree's number of each joint in IsaacLab's order, which goes through the tree breadth first.
-_ISAACLAB_ORDER = [0, 6, 12, 1, 7, 13, 2, 8, 14, 3, 9, 15, 22, 4, 10, 16, 23, 5, 11, 17, 24]
-_ISAACLAB_ORDER += [18, 25, 19, 26, 20, 27, 21, 28]
-TO_ISAACLAB, FROM_ISAACLAB = np.array(_ISAACLAB_ORDER), np.argsort(_ISAACLAB_ORDER)
 SONIC_FPS = 50.0
 _MAX_HEIGHT = 5.0  # m. A pelvis that lies on the floor is higher than this in cm.
 

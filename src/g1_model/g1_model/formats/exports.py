@@ -10,7 +10,8 @@ from scipy.spatial.transform import Rotation
 from g1_model.arrays import Array
 from g1_model.errors import InputError, UnknownNameError
 from g1_model.files import replacing
-from g1_model.formats.base import SONIC_FPS, TO_ISAACLAB
+from g1_model.formats.base import SONIC_FPS
+from g1_model.isaaclab import TO_ISAACLAB
 from g1_model.kinematics import link_transforms
 from g1_model.motion import Motion, blocks
 from g1_model.robot import JOINT_COUNT, LINK_NAMES

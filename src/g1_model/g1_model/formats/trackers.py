@@ -7,8 +7,9 @@ import numpy as np
 from g1_model.arrays import Array, finite_array
 from g1_model.errors import InputError
 from g1_model.files import read_arrays
-from g1_model.formats.base import FROM_ISAACLAB, SONIC_FPS, Poses, check_joint_order, join_qpos
+from g1_model.formats.base import SONIC_FPS, Poses, check_joint_order, join_qpos
 from g1_model.formats.table import Table, read_table
+from g1_model.isaaclab import FROM_ISAACLAB
 from g1_model.kinematics import link_positions
 from g1_model.motion import FORMAT_VERSION
 from g1_model.robot import JOINT_COUNT, JOINT_NAMES
