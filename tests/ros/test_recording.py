@@ -98,10 +98,12 @@ def test_a_killed_recorders_bag_replays_what_the_robot_did(stack, play, tmp_path
     assert recording.joints[:, 1 + SHOULDER].min() < -1.2
     out, scenario = tmp_path / "run.npz", tmp_path / "again.yaml"
     assert main(["replay", str(bag), "--out", str(out), "--scenario", str(scenario)]) == 0
-    assert "from the recorded one" in capsys.readouterr().out
+    print(said := capsys.readouterr().out)  # For -rP, which shows the figures.
+    assert "from the recorded one" in said
     qpos = np.load(out)["qpos"]
     replayed = ground_pose(qpos[np.rint(recording.path[:-10, 0] * 50).astype(int)])
-    assert np.abs(replayed - recording.path[:-10, 1:])[:, :2].max() < 0.2
+    apart = np.hypot(*(replayed - recording.path[:-10, 1:])[:, :2].T)
+    assert apart.mean() < 0.06 and apart.max() < 0.3  # The last steps to a goal may differ.
     assert qpos[:, 7 + SHOULDER].min() < -1.2 and qpos[-1, 2] == pytest.approx(0.68, abs=0.03)
     events = Scenario.load(scenario).events
     assert max(event.velocity[0] for event in events if event.velocity) <= 0.6
