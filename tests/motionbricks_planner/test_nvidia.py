@@ -15,12 +15,15 @@ from numpy.testing import assert_allclose
 from g1_model import metrics
 from g1_model.errors import InputError, MotionBricksError
 from g1_model.kinematics import SKELETON, standing_pose
+from g1_model.motion import Motion
 from g1_model.pose import ground_pose, placed, seen_from
 from g1_model.robot import JOINT_NAMES, SOLE_POINTS
 from motionbricks_bringup.cli import main
 from motionbricks_planner import Backbone, GoalState, Keyframe
 from motionbricks_planner.backbone import MODEL_DIR
+from motionbricks_planner.clip import Clip
 from motionbricks_planner.engines.self_check import DisagreementError, check, sample_inputs
+from motionbricks_planner.objects import InteractionError
 from motionbricks_planner.request import TARGET, Request
 from motionbricks_training.limbs import Limbs
 from motionbricks_training.weights import load_weights
@@ -182,6 +185,17 @@ def test_it_takes_a_style_and_reaches_a_goal(driver):
     goal = driver.planner.set_goal([driver.pose + [1.0, 0.5, 1.0]], driver.now)
     driver.run(10)
     assert goal.state is GoalState.REACHED
+
+
+def test_it_plays_a_clip_but_refuses_objects(driver):
+    with pytest.raises(InteractionError, match="takes no keyframes between its start and its end"):
+        driver.planner.interact("crate", driver.now)
+    waving = np.tile(standing_pose(), (30, 1))
+    waving[:, 22] -= 0.8 * np.sin(np.linspace(0, np.pi, 30)) ** 2
+    performance = driver.planner.play(Clip.from_motion(Motion(waving)), driver.now)
+    played = driver.run(6).qpos
+    assert performance.state is GoalState.REACHED
+    assert played[:, 22].min() == pytest.approx(waving[:, 22].min(), abs=0.02)
 
 
 def test_the_manifests_joints_are_checked(model, tmp_path):

@@ -110,8 +110,8 @@ class NvidiaGraph:
         position, inner = [0, 1, 3], slice(_SEAM, -_SEAM)
         motion[inner, position] = correlate1d(motion[:, position], _ROOT_FILTER, axis=0)[inner]
         count = ends.lengths[abs(ends.lengths - made).argmin()]
-        marks = [[0, _SEAM, length - END_FRAMES, length - 1] for length in (count, made)]
-        motion = _through(np.interp(np.arange(count), *marks), np.arange(made), motion)
+        ours, theirs = ([0, _SEAM, length - END_FRAMES, length - 1] for length in (count, made))
+        motion = _through(np.interp(np.arange(count), ours, theirs), np.arange(made), motion)
         ground, body, contacts = np.split(motion, [3, -4], axis=1)
         body = _in_posture(ground, body, *ends.keys("posture", count))
         ground += _correction(ground, *ends.keys("root", count), fade=np.inf)

@@ -62,7 +62,7 @@ def _above_floor(qpos: Array) -> Array:
     """Raise all but the first of `[T, 36]` where a fast leg dips, at frames or between them."""
     fast = (abs(qpos[1:, 7:19] - qpos[:-1, 7:19]) > _FAST_LEG).any(axis=1).nonzero()[0]
     if len(fast):
-        samples = interpolate(qpos, np.concatenate([fast + 0.5, fast + 1]))
+        samples = interpolate(qpos, np.r_[fast + 0.5, fast + 1])
         between, after = (
             -fp.footprints_of(samples)[..., fp.HEIGHT].min(axis=1).reshape(2, -1) - _GRAZE
         )

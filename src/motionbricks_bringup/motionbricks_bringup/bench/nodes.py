@@ -40,7 +40,8 @@ def through_ros(
 
     It is watched for `seconds` of simulated time, which runs at most `pace` times as fast as ours.
     """
-    _keep_apart()
+    os.environ.update(stack.loopback_environment())
+    supervisor.refuse_company()
     nodes = stack.simulation(tracker, model)
     # No bridge runs with it, so there is no robot for a deadman to guard.
     alone = _with(nodes, "planner", use_sim_time=False, require_deadman=False)
@@ -54,7 +55,8 @@ def link(model: Path | None, tracker: str, seconds: float) -> dict[str, Figure]:
     """The process that writes LowCmd at 500 Hz, while the stand-in robot stands for `seconds`."""
     if tracker in ("none", "sonic"):
         raise InputError(f"under the tracker {tracker} the bridge writes no LowCmd")
-    _keep_apart()
+    os.environ.update(stack.rehearsal_environment())
+    supervisor.refuse_company()
     nodes = _with(stack.robot(tracker, model, stand_in=True), "stand_in", steady=True)
     # A busy machine is to show in the gaps, and not to end the measurement.
     nodes = _with(nodes, "bridge", state_timeout=10.0, watchdog_timeout=10.0, let_go_after=0.0)
@@ -76,11 +78,6 @@ def link(model: Path | None, tracker: str, seconds: float) -> dict[str, Figure]:
             "link_cores": Figure.of(cores, "the watchdog, which writes them"),
             "link_mb": Figure.of([resident_mb(watchdog)], "resident"),
         }
-
-
-def _keep_apart() -> None:
-    os.environ.update(stack.loopback_environment())
-    supervisor.refuse_company()
 
 
 def _with(nodes: Sequence[stack.NodeSpec], name: str, **parameters: object) -> list[stack.NodeSpec]:

@@ -47,7 +47,7 @@ def run(args: argparse.Namespace) -> int:
         **robot,
         "power": machine.power_mode,
         "video": _video,
-        "window": _window,
+        "browser": _browser,
         "training": _training,
     }
     status = 0
@@ -146,7 +146,7 @@ def _video() -> str:
     return "can draw off screen"
 
 
-def _window() -> str:
+def _browser() -> str:
     if not stack.has_display():
         raise OSError("no display, so no browser opens by itself")
     return "there is a display"
