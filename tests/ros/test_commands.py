@@ -8,6 +8,8 @@ from geometry_msgs.msg import Twist, TwistStamped
 from motionbricks_msgs.msg import ReferenceMotion
 from motionbricks_msgs.srv import SetStyle
 from rcl_interfaces.srv import DescribeParameters, ListParameters
+from rclpy.context import Context
+from rclpy.node import Node
 from sensor_msgs.msg import JointState, Joy
 from tf2_msgs.msg import TFMessage
 from transforms3d.quaternions import qmult, rotate_vector
@@ -39,6 +41,22 @@ def test_twist_stamped_is_followed_and_clamped(robot):
     assert robot.run(2.0, lambda: publisher.publish(command)) > 0.4
     robot.node.destroy_publisher(publisher)
     robot.assert_stands_still()
+
+
+def test_both_types_of_cmd_vel_at_once_are_reported(robot):
+    """One of them cannot be heard, and the log says so. A context may publish only one type."""
+    context = Context()
+    context.init(args=[], domain_id=robot.node.context.get_domain_id())
+    other = Node("other", context=context)
+    stamped = other.create_publisher(TwistStamped, "cmd_vel", 1)
+    plain = robot.node.create_publisher(Twist, "cmd_vel", 1)
+    robot.until(
+        lambda: "published as both Twist and TwistStamped" in robot.output,
+        lambda: (plain.publish(Twist()), stamped.publish(TwistStamped())),
+    )
+    other.destroy_node()
+    context.shutdown()
+    robot.node.destroy_publisher(plain)
 
 
 def test_non_finite_cmd_vel_is_rejected(robot):
