@@ -14,7 +14,7 @@ from g1_model.robot import HAND_LINKS, LOWER_LIMITS, UPPER_LIMITS
 
 JOIN_TIME = 0.6  # s to fade from the stance into a reference
 BRAKE_TIME = 0.6  # s of a reference within which the last footfall is chosen
-CLOSING_TIME = 0.8  # s for the other foot to come alongside
+CLOSING_TIME = 0.6  # s for the other foot to come alongside. Any slower, a jog overruns it.
 MAX_RUN_OUT = 2.5  # s for which an abandoned reference may play on to rest
 MAX_STEP_HEIGHT = 0.35  # m from the floor to whatever the robot may stand on
 _SETTLING_TIME = 0.4  # s in which motion over planted feet slows to a halt
