@@ -37,7 +37,7 @@ def test_the_calls_fit_tensorrts_stubs(tmp_path):
     """And a setting that TensorRT 10 has removed does not, so the stubs are in force."""
     stubs = next(iter(distributions(name="tensorrt-stubs")), None)
     if not stubs:
-        pytest.skip("needs tensorrt-stubs, from the dev extra")
+        pytest.skip("needs: pip install --no-deps tensorrt-stubs")
     for file in filter(lambda file: file.suffix == ".pyi", stubs.files):
         (tmp_path / file).parent.mkdir(exist_ok=True)
         (tmp_path / file).write_text(
