@@ -69,7 +69,7 @@ class Spheres(NamedTuple):
             for link, radius, ends in CAPSULES
             for centre in np.linspace(*ends, 2 + int(np.linalg.norm(ends[1] - ends[0]) / spacing))
         ]
-        return cls(*map(np.array, zip(*rows, strict=True)))
+        return cls._make(np.array(column) for column in zip(*rows, strict=True))
 
 
 def link_points(transforms: Array, links: Array, points: Array) -> Array:

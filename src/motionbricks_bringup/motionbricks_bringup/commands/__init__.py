@@ -4,7 +4,7 @@ Only the module of the command in use is imported.
 """
 
 COMMANDS = {
-    "demo": "drive the simulated G1 from the keyboard, or film it where there is no display",
+    "demo": "drive the simulated G1 from a browser, or film a tour",
     "sim": "run planner, bridge and MuJoCo as ROS 2 nodes, until Ctrl-C",
     "robot": "run planner, bridge and watchdog for a real G1",
     "view": "watch or drive a running stack from a browser",

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from g1_model.documents import YAML_SUFFIXES
 from g1_model.errors import InputError, UnknownNameError
 from g1_model.objects import Mount, ObjectType, load_types, read_type
 from g1_sim.video import contact_sheet
@@ -67,7 +68,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _type(text: str) -> ObjectType:
-    if Path(text).suffix.lower() in (".yaml", ".yml"):
+    if Path(text).suffix.lower() in YAML_SUFFIXES:
         kind = read_type(Path(text))
     elif text.lower() in (types := load_types()):
         kind = types[text.lower()]

@@ -18,6 +18,7 @@ from motionbricks_planner.request import TARGET, Request
 _SWING = (0.36, 0.82)  # The shares of a move at which a foot lifts and lands.
 _CLEARANCE = 0.05  # m between a swinging foot and what it passes over.
 _LEAN = np.array([0.6, 0.8])  # How much of the way to the standing foot the weight goes: x and y.
+_GRAZE = 0.01  # m
 _HEEL_RAISE = 0.7  # rad
 _KEYFRAME_SPACING = 6
 _SETTLING_FRAMES = 6
@@ -67,9 +68,7 @@ class Move:
 
         preferred = self._generated(context, points, generate)
         wanted = task(points, self.guided, balance, self.goal.boxes)
-        change = whole_body.solve(preferred, wanted, 4) - preferred
-        qpos = whole_body.solve(preferred + gaussian_filter1d(change, 2, axis=0), wanted, 3)
-        qpos = _joined(qpos, context, self.goal.qpos)
+        qpos = _joined(_fitted(preferred, wanted), context, self.goal.qpos)
         return within_limits(np.vstack([context[-1], qpos]))[1:], contacts
 
     def _eased(self, values: Array, share: Array) -> Array:
@@ -106,6 +105,18 @@ class Move:
             request.set(name, END_FRAMES + keys, ankles[:, side])
         qpos = generate(request)[END_FRAMES:] + floor
         return _joined(gaussian_filter1d(qpos, 2, axis=0, mode="nearest"), context, self.goal.qpos)
+
+
+def _fitted(qpos: Array, wanted: whole_body.Task) -> Array:
+    """The motion `[T, 36]`, smoothly changed to do its task."""
+    # Each frame alone leaves a box by the nearest face, and a limb would jump through the edge
+    # between two. Smoothed changes draw it round that edge, a little further each time.
+    for iterations in (4, 1, 1, 1, 1, 1, 1, 1):
+        change = whole_body.solve(qpos, wanted, iterations) - qpos
+        qpos = qpos + gaussian_filter1d(change, 2, axis=0)
+        if whole_body.intrusion(qpos, wanted.boxes).max() < _GRAZE:
+            break
+    return whole_body.solve(qpos, wanted, 3)
 
 
 def _raise_heel(sole: Array, pitch: Array) -> None:

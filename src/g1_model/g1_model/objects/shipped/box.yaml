@@ -6,15 +6,23 @@ mass: 1
 uses:
   # On a table.
   - fits: {middle: [0.7, 1.1], length: &length [0.1, 0.4], width: &width [0.15, 0.42]}
+    validated: {builtin: {middle: [0.7, 0.95], length: [0.16, 0.36], width: [0.16, 0.36]}}
     sides: 4
     engage:
       - {name: walk up, stand: [back - 0.24, 0, 0]}
+      - &wide # Straight up, the hands would catch the table's edge.
+        name: arms out
+        frame: robot
+        left_hand: [-0.03, 0.45, 0.84]
+        right_hand: [-0.03, -0.45, 0.84]
+        seconds: 0.8
+        drop_frames: 6
       - &ready
         name: hands ready
         frame: robot
         left_hand: [0.04, left + 0.13, top + 0.02]
         right_hand: [0.04, right - 0.13, top + 0.02]
-        seconds: 1.1
+        seconds: 0.8
         drop_frames: 6
       - {name: reach, grip: [0, 0, middle], spread: 0.07, seconds: 1.2, drop_frames: 4}
       - {name: grasp, grip: [0, 0, middle], grasp: true, seconds: 0.6}
@@ -30,7 +38,8 @@ uses:
       - {name: put down, grip: [0, 0, middle + 0.003], grasp: false, seconds: 1.0}
       - {name: let go, grip: [0, 0, middle], spread: 0.08, seconds: 0.6, drop_frames: 3}
       - *ready
-      - {name: stand, seconds: 1.2}
+      - *wide
+      - {name: stand, seconds: 0.9}
       - *step_back
   # On the floor, or on something low.
   - fits: {middle: [0.09, 0.7], length: *length, width: *width}

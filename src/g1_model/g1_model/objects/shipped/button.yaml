@@ -5,6 +5,7 @@ size: [0.1, 0.1, 0.1]
 z: 0.95
 uses:
   - fits: {middle: [0.4, 1.35], length: [0.02, 0.45]}
+    validated: {builtin: {middle: [0.7, 1.2], length: [0.06, 0.14]}}
     sides: 4
     engage:
       - {name: walk up, stand: [back - 0.42, 0.14, 0]}

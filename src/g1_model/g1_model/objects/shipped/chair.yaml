@@ -5,6 +5,7 @@ parts:
   - [back - 0.02, 0, top + 0.17, 0.04, width, 0.34] # The backrest.
 uses:
   - fits: {top: [0.25, 0.42], length: [0.3, 1.0]}
+    validated: {builtin: {top: [0.29, 0.38]}}
     engage:
       - {name: back up, stand: [front + 0.12, 0, 0]}
       - &perch

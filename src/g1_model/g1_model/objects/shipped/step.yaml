@@ -3,6 +3,7 @@ version: 1
 size: [0.5, 0.9, 0.1]
 uses:
   - fits: {top: [0.02, 0.2], length: [0.3, 20], width: [0.5, 20]}
+    validated: {builtin: {top: [0.09, 0.11], length: [0.4, 20]}}
     sides: 4
     engage:
       - {name: walk up, stand: [back - 0.19, 0, 0]}
