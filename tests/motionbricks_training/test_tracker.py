@@ -1,6 +1,7 @@
 """The tracker's training: its symmetry, its cheap plant, its learning and its command."""
 
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 import torch
@@ -12,6 +13,7 @@ from g1_model.unitree import LowCmd
 from g1_sim import Simulator
 from g1_sim.simulator import MODE_MACHINE
 from g1_tracking_bridge import PERIOD, load_tracker
+from g1_tracking_bridge.trackers import Envelope
 from g1_tracking_bridge.trackers.builtin import MODEL_DIR, POLICY_FILE
 from g1_tracking_bridge.trackers.builtin_cues import Cues
 from g1_tracking_bridge.trackers.builtin_io import (
@@ -120,6 +122,25 @@ def test_only_a_trained_agent_stays_up(references, shipped):
         figures.append({name: np.mean([b[name] for b in batches]) for name in batches[0]})
     assert figures[0]["falls_per_minute"] > 10 and figures[1]["falls_per_minute"] == 0
     assert figures[1]["reward"] > figures[0]["reward"]
+
+
+def test_references_of_version_1_are_practised(references, tmp_path):
+    """They have no objects, and count heights from the floor. A run that holds them resumes."""
+    old = {"qpos": references.qpos, "cues": references.cues[:, :-1]}
+    np.savez(tmp_path / "references.npz", format_version=1, remaining=references.remaining, **old)
+    loaded = References.load(tmp_path / "references.npz")
+    assert np.array_equal(loaded.cues[:, :-1], old["cues"]) and not loaded.cues[:, -1].any()
+    assert main(f"train tracker --robots 8 --samples 192 --out {tmp_path}".split()) == 0
+
+
+def test_a_policy_keeps_its_envelope(shipped, tmp_path):
+    """One that records none is given a walk's."""
+    export_policy(shipped, tmp_path / POLICY_FILE, Envelope(0.5, 0.3, 0.2, 0.9))
+    assert load_tracker(f"builtin:{tmp_path}").envelope == (0.5, 0.3, 0.2, 0.9)
+    model = onnx.load(tmp_path / POLICY_FILE)
+    onnx.helper.set_model_props(model, {"format_version": "1"})
+    onnx.save(model, tmp_path / POLICY_FILE)
+    assert load_tracker(f"builtin:{tmp_path}").envelope == (1.2, 0.6, 0.4, 1.2)
 
 
 def test_an_update_favours_the_better_actions(references):

@@ -11,7 +11,6 @@ from g1_tracking_bridge import PERIOD
 from g1_tracking_bridge.trackers.builtin_cues import CUE, DRIVEN, levelled
 from g1_tracking_bridge.trackers.builtin_io import (
     MAX_POSITION_ERROR,
-    OBSERVATION_SIZE,
     WRISTLESS,
     Controller,
 )
@@ -19,7 +18,6 @@ from motionbricks_training.tracker.plant import MAX_DELAY, Plant
 from motionbricks_training.tracker.references import References
 from motionbricks_training.tracker.rewards import Errors, leg_strain, reward
 
-STATE_SIZE = OBSERVATION_SIZE + 15  # What the critic sees.
 _EPISODE_TICKS = 500
 _PUSH_INTERVAL = 3.0  # s, on average
 _HARD_PUSH, _MAX_PUSH = 0.25, 0.7  # m/s
@@ -65,7 +63,7 @@ class Environment:
         rng: Draws everything.
 
     Attributes:
-        state: `[N, STATE_SIZE]` the policy's observation, followed by truths for the critic.
+        state: `[N, S]` the policy's observation, followed by truths for the critic.
     """
 
     def __init__(

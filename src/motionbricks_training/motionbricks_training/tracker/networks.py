@@ -59,7 +59,7 @@ class Agent(nn.Module):
     """The policy, its critic, and the statistics that normalise their inputs.
 
     Attributes:
-        mean: `[STATE_SIZE]` of the environment's states, like `spread`.
+        mean: `[S]` of the environment's states, like `spread`.
     """
 
     mean: Tensor
@@ -73,7 +73,7 @@ class Agent(nn.Module):
         self.register_buffer("spread", torch.ones(len(symmetry.STATE.order)))
 
     def normalised(self, states: Tensor) -> Tensor:
-        """States `[N, STATE_SIZE]` as the networks take them."""
+        """States `[N, S]` as the networks take them."""
         return ((states - self.mean) / self.spread).clamp_(-MAX_INPUT, MAX_INPUT)
 
     def adapt(self, states: Tensor, share: float) -> None:

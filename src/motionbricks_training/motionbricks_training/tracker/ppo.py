@@ -29,7 +29,7 @@ class Experience:
     """B ticks of robots' lives.
 
     Attributes:
-        states: `[B, STATE_SIZE]` normalised.
+        states: `[B, S]` normalised.
         means: `[B, 15]` the policy's outputs.
         actions: `[B, 15]` those with noise.
         advantages: `[B]` normalised.

@@ -17,7 +17,6 @@ from g1_model.pose import ground_pose
 from g1_model.reference import Reference
 from g1_tracking_bridge import PERIOD
 from g1_tracking_bridge.trackers.builtin_cues import Cues
-from g1_tracking_bridge.trackers.builtin_io import FORMAT_VERSION
 from g1_tracking_bridge.transitions import stopping
 from motionbricks_planner import Backbone, Planner
 from motionbricks_scenarios import rollout
@@ -27,6 +26,7 @@ from motionbricks_scenarios.stack import Stack
 from motionbricks_training.data.corpus import Recording
 from motionbricks_training.tracker.plant import NO_SUPPORT
 
+FORMAT_VERSION = 2
 _DRIVE_PLANS = 150  # 15 s
 _WALKING = np.array([[-0.7, -0.45, -1.3], [1.35, 0.45, 1.3]])  # A little beyond the envelope.
 _JOGGING = (1.3, 2.3)  # m/s
@@ -82,8 +82,11 @@ class References:
     def load(cls, path: Path) -> "References":
         """Read what `save` wrote."""
         arrays = read_arrays(path, FORMAT_VERSION)
+        if arrays.keys() == {"qpos", "cues", "remaining"}:  # Version 1: no objects, one floor.
+            arrays["cues"] = np.pad(arrays["cues"], [(0, 0), (0, 1)])
+            arrays["supports"] = np.full((len(arrays["qpos"]), 7), np.nan)
         if arrays.keys() != cls.__annotations__.keys():
-            raise InputError(f"{path} does not hold this release's references; delete it")
+            raise InputError(f"{path} does not hold a tracker's references; delete it")
         return cls(**arrays)
 
 

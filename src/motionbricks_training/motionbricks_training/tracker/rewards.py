@@ -10,12 +10,11 @@ from g1_model.kinematics import leg_transforms, pelvis_transforms, transform_poi
 from g1_model.pose import heading, rotate_xy, wrap_angle
 from g1_model.robot import SOLE_POINTS, SPEED_LIMITS
 from g1_tracking_bridge.trackers.builtin_cues import CUE, DRIVEN, foot_features, levelled
-from g1_tracking_bridge.trackers.builtin_io import MAX_POSITION_ERROR
 
-_ALIVE = 0.4
-_SPEED_COST = 0.15  # For each m/s of velocity error: the bell curves are flat when far off.
-_CLOSING_GAIN = 0.4  # For each m/s at which a position error shrinks.
-_LAG_COST = 0.5  # For each m of it. In a turn, a steady lag is a wrong velocity.
+_ALIVE = 0.55
+_SPEED_COST = 0.35  # For each m/s of velocity error: the bell curves are flat when far off.
+_CLOSING_RATE = 1.1  # 1/s at which a position error is meant to shrink.
+_LAG_COST = 0.7  # For each m of it, or rad of heading. In a turn, a lag is a wrong velocity.
 _JERK_COST = 0.12  # For the mean squared change of the action.
 _LEAN = 0.04  # m for each m/s^2 of a turn, by which the feet must be further out than planned.
 _SAFE_SPEEDS = 0.7 * SPEED_LIMITS[:DRIVEN]  # The bridge trips at the limits.
@@ -99,6 +98,7 @@ def reward(
     flying = (cues[:, CUE["floor"]] > _PLANTED) & (cues[:, CUE["velocity"]][:, :1] > 1)
     planted = (cues[:, CUE["lifts"]] < _PLANTED) & ~flying
     slip = (sliding * planted[..., None]).reshape(-1, 8)
+    velocity = velocity + _CLOSING_RATE * np.pad(position, [(0, 0), (0, 1)])
     strict = 1 - excused
     outward = cues[:, CUE["velocity"]][:, [1, 0, 1, 0]] * [1, -1, 1, -1] * cues[:, CUE["yaw_rate"]]
     terms = (  # Weight, error, and the size of error that leaves 1/e of the weight.
@@ -107,6 +107,7 @@ def reward(
         (0.15, velocity, 0.15),
         (0.12, errors.up, 0.15),
         (0.08, errors.heading, 0.2),
+        (0.04, errors.heading, 0.06),
         (0.05, errors.spin, 1.2),
         (0.05, errors.height, 0.04),
         (0.12, (errors.feet - _LEAN * outward) * (1 + strict) / 2, 0.12),
@@ -123,15 +124,13 @@ def reward(
         (0.05, strain, 5.0),
         (0.08, strain, 1.5),
     )
-    closing = -(velocity[:, :2] * position).sum(axis=1) / MAX_POSITION_ERROR
     standing = (1 - cues[:, CUE["stepping"]]) * strict
     return (
         _ALIVE
         + _bells(terms)
         + _bells(poise) * standing[:, 0]
-        + _CLOSING_GAIN * closing.clip(-1, 0.3)
         - _SPEED_COST * np.sqrt(_squared(velocity)).clip(max=1.5)
-        - _LAG_COST * np.sqrt(_squared(position))
+        - _LAG_COST * (np.sqrt(_squared(position)) + np.abs(errors.heading[:, 0]).clip(max=0.3))
         - _OVERSPEED_COST * errors.overspeed.sum(axis=1).clip(max=10)
         - _JERK_COST * _squared(actions[:, 0] - actions[:, 1]) / DRIVEN
     )
