@@ -214,6 +214,15 @@ def test_speeds_are_forward_differences(gait):
     assert np.abs(rows.speeds).max() > 1
 
 
+def test_the_emergency_stop_needs_no_low_state(ends):
+    bench, bridge = Bench(*ends), Bridge(ends[0], hardware=True)
+    bench.run(2, send=False)
+    bridge.damp()
+    assert bridge.tick(None, 0.0) is None
+    bench.run(1, send=False)
+    assert bench.receiver.stopped
+
+
 def successor(sender):
     """The watchdog's instance, which knows nothing of the stream, on the dead one's sockets."""
     stream = SonicStream(IN_PROCESS)

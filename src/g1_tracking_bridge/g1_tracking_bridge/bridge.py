@@ -158,15 +158,14 @@ class Bridge:
         jump, self._now = now - self._now - elapsed, now
         if self._stream:
             self.feedback = self._stream.feedback(now)
-        if sensed is None:
-            return None
         if earlier and abs(jump) > MAX_CLOCK_ERROR:
             self._course.shift(jump)
             self._fault(f"the clock jumped by {jump:.2f} s")
-        command = self._control(sensed, earlier or sensed, elapsed)
+        command = self._control(sensed, earlier or sensed, elapsed) if sensed else None
+        limp = self.state is State.DAMPING or (self.state is State.PASSIVE and not self.hardware)
         if self._stream and self.state is State.DAMPING:
-            self._stream.damp()
-        elif self.state is State.DAMPING or (self.state is State.PASSIVE and not self.hardware):
+            self._stream.damp()  # Its controller may reach a robot that we have never heard.
+        elif sensed and limp:
             command = damping(sensed.mode_machine)
         return None if command is None else command.to_bytes()
 
