@@ -42,9 +42,9 @@ def controls_of(domain):
         yield Controls(socket)
 
 
-@pytest.mark.parametrize("drive", [False, True])
-def test_beside_a_real_robot(domain, drive):
-    """Stop always reaches its bridge, and keys only with --drive. Ctrl-C ends them with a zero."""
+@pytest.mark.parametrize(("drive", "ending"), [(False, signal.SIGINT), (True, signal.SIGHUP)])
+def test_beside_a_real_robot(domain, drive, ending):
+    """Stop always reaches its bridge, and keys only with --drive. They end with a zero."""
     node, stops = domain.node, []
     states = node.create_publisher(BridgeState, "motionbricks/state", ros.LATCHED)
     node.create_timer(0.2, lambda: states.publish(BridgeState(state="tracking", armed=True)))
@@ -68,7 +68,7 @@ def test_beside_a_real_robot(domain, drive):
             assert node.count_publishers("cmd_vel") == 0
             press("emergency_stop")  # This stand-in has no such service.
             domain.until(lambda: page.was_told("Emergency stop: THE BRIDGE HAS NOT"), page.answer)
-        view.send_signal(signal.SIGINT)
+        view.send_signal(ending)
         domain.until(lambda: view.poll() is not None and speeds[-1:] == [0.0] * drive)
     assert view.returncode == 0
     assert "Traceback" not in domain.output
@@ -79,6 +79,7 @@ def test_a_tool_joins_the_robots_dds(monkeypatch, tmp_path, command):
     """Its node gets the settings that `robot` has under the same --interface."""
     seen = {}
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
     monkeypatch.setattr(stack, "check_cyclone", lambda: None)
     monkeypatch.setattr(os, "environ", dict(os.environ))
     monkeypatch.setattr(ros, "run_node", lambda _: seen.update(os.environ))

@@ -1,6 +1,7 @@
 """`motionbricks view`: the browser view of a stack that is already running."""
 
 import argparse
+import signal
 
 from motionbricks_bringup import joining, stack
 
@@ -25,6 +26,9 @@ def run(args: argparse.Namespace) -> int:
     from g1_model import ros
     from motionbricks_bringup.viewer import ViewerNode
 
+    # A closed terminal must end the view's goal too, unless nohup is keeping the view alive.
+    if signal.getsignal(signal.SIGHUP) is signal.SIG_DFL:
+        signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
     browser = stack.has_display() and not args.no_browser
     ros.run_node(lambda: ViewerNode(args.host, args.port, args.drive, browser))
     return 0
