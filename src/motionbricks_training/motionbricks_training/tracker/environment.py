@@ -16,7 +16,7 @@ from g1_tracking_bridge.trackers.builtin_io import (
 )
 from motionbricks_training.tracker.plant import MAX_DELAY, Plant
 from motionbricks_training.tracker.references import References
-from motionbricks_training.tracker.rewards import Errors, leg_strain, reward
+from motionbricks_training.tracker.rewards import Errors, footing_reward, leg_strain, reward
 
 _EPISODE_TICKS = 500
 _PUSH_INTERVAL = 3.0  # s, on average
@@ -26,6 +26,7 @@ _ASTRAY_SHARE = 0.4  # Of episodes try to begin with the legs of some other mome
 _RETRY_SHARE = 0.3  # Of episodes begin shortly before a recent fall.
 _OBJECT_SHARE = 0.35  # Of the robots.
 _OBJECT_PUSH_SHARE = 0.4
+_OBJECT_HASTE = 0.3  # How much the pelvis's place counts among objects. The feet's counts more.
 _SUPPORT_ERROR = np.array([0.012, 0.012, 0.004, 0.02, 0, 0, 0])  # m and rad, as for a box.
 _STRAIN_SMOOTHING = 0.06  # The share of each tick. The noise on the actions averages out.
 _LOCATED_SHARE = 0.75  # Of episodes have odometry.
@@ -113,16 +114,18 @@ class Environment:
         distance = np.hypot(now[:, :1], now[:, 1:2]).clip(min=MAX_POSITION_ERROR)
         shown = now[:, :2] * (MAX_POSITION_ERROR / distance) * self._located
         self._strain += _STRAIN_SMOOTHING * (leg_strain(plant.torques()) - self._strain)
+        furnished = np.arange(len(now)) < self._furnished
         rewards = reward(
             errors,
             velocity,
-            shown * self._cues[:, CUE["stepping"]],
+            shown * self._cues[:, CUE["stepping"]] * np.where(furnished, _OBJECT_HASTE, 1)[:, None],
             (errors.footholds - footholds) / PERIOD,
             self._cues,
             self._controller.actions,
             self._strain,
             (4 * self._recovery).clip(max=1),
         )
+        rewards += furnished * footing_reward(errors, rotate_xy(shown, -heading(plant.qpos)))
         self._recovery = (self._recovery - PERIOD).clip(min=0)
         fell = errors.failed()
         done = fell | (self._ticks >= _EPISODE_TICKS) | (references.remaining[self._rows] == 0)

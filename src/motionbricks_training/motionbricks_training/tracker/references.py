@@ -35,7 +35,7 @@ _SHORTEST_CLIP = 60  # frames
 _LEAD_IN = 8  # Plans of an approach that are kept.
 # How often each interaction is practised. Those that bear weight are the hardest.
 _PRACTICE = ["chair", "10 cm step", "box on a table", "step", "button", "chair", "10 cm step"]
-_PRACTICE += ["box on the floor", "bar"]
+_PRACTICE += ["box on the floor", "bar", "10 cm step", "chair", "step", "10 cm step"]
 _FIRST_SEED = 10**6  # The trials that validate a tracker have lower ones.
 
 

@@ -136,6 +136,15 @@ def reward(
     )
 
 
+def footing_reward(errors: Errors, position: Array) -> Array:
+    """`[N]` more for feet that are in their place in the world, as they must be among objects.
+
+    `position` `[N, 2]` is the pelvis's error in its heading frame, m.
+    """
+    misses = errors.feet + np.tile(position, 2)
+    return _bells([(0.2, misses, 0.06), (0.3, misses, 0.16)])
+
+
 def leg_strain(torques: Array) -> Array:
     """`[N, 2]` N m with which torques `[N, 23]` spread and twist standing feet, and so creep."""
     opposed = (torques[:, :6] - torques[:, 6:12]) / 2
