@@ -5,6 +5,9 @@ VENV ?= .venv
 # The release that the tests are run with. Any that the train extra admits will do.
 TORCH ?= torch==2.13.0
 
+# How many tests run at once. 0 runs them in pytest's own process.
+JOBS ?= 2
+
 SHELL := bash
 PYTHON_IN_VENV := $(VENV)/bin/python
 INSTALL_INPUTS := pyproject.toml $(shell find ros_wheel src/motionbricks_msgs -type f ! -name '*.pyc')
@@ -29,7 +32,7 @@ demo: $(VENV)/.installed
 # ROS 2's own pytest plugins do not load in a current pytest.
 test: export PYTEST_DISABLE_PLUGIN_AUTOLOAD := 1
 test: $(VENV)/.developer
-	$(RUN) pytest $(ARGS)
+	$(RUN) pytest -p xdist --numprocesses $(JOBS) --dist loadfile $(ARGS)
 
 lint: $(VENV)/.developer
 	$(RUN) ruff check
@@ -52,4 +55,6 @@ $(VENV)/.installed: $(INSTALL_INPUTS)
 # By name, which pip finds installed: ".[train,dev]" would compile the messages again.
 $(VENV)/.developer: $(VENV)/.installed
 	$(PYTHON_IN_VENV) -m pip install --quiet "$(TORCH)" "motionbricks-ros[train,dev]"
+	@# Type stubs alone, without TensorRT itself.
+	$(PYTHON_IN_VENV) -m pip install --quiet --no-deps tensorrt-stubs==10.13.0.35.1
 	@touch $@

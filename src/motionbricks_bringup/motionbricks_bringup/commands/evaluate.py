@@ -81,7 +81,8 @@ def _tables(args: argparse.Namespace, parts: Sequence[str]) -> Iterator[report.T
         if not sets:
             raise InputError(f"{args.clips} has no held-out clip; docs/training.md says which are")
     if "inbetweening" in parts:
-        folder = args.model or MODEL_DIR
+        # NVIDIA's model comes without a tokenizer, so the shipped one's latents judge it.
+        folder = args.model if args.model and backbone.mid_keyframes else MODEL_DIR
         net = load_weights(folder if folder.is_dir() else folder.parent)
         yield from report.inbetweening_tables(backbone, net, sets, args.out)
     if "commands" in parts:

@@ -34,6 +34,8 @@ def inbetweening_tables(
                 for method, made in {**motions, "real": windows}.items()
             },
         )
+    if not backbone.mid_keyframes:
+        return
     name, windows = next(iter(sets.items()))
     varied = inbetweening.diversity(backbone, windows[:25])
     yield "Tokens and seeds", {name: tokens.token_figures(net, windows) | varied}
