@@ -90,7 +90,9 @@ def test_a_tool_joins_the_robots_dds(monkeypatch, tmp_path, command):
 def test_an_unattended_demo_films_a_tour(domain, tmp_path):
     """It walks the robot through the nodes, says where its video is, and ends."""
     video = tmp_path / "demo.mp4"
-    demo = domain.command("demo", "--video", video)
+    # Drawing in software takes most of the time, so this film has few frames.
+    program = "import g1_sim.video as v; v.VIDEO_FPS = 2.0; import motionbricks_bringup.__main__"
+    demo = domain.start("-c", program, "demo", "--video", video)
     domain.until(lambda: max((root[0] for root in domain.roots), default=0) > 1.5)
     domain.until(lambda: "Drawing" in domain.output)
     domain.until(lambda: demo.poll() is not None)

@@ -84,6 +84,7 @@ class TourNode(ros.LoopNode):
             for _ in self._lasting(duration):
                 self._cmd_vel.publish(ros.to_twist(velocity))
                 yield
+        yield from self._lasting(2 * ros.PLANNER_TICK)  # The last cmd_vel is taken before the goal.
         self.get_logger().info(f"go_to {GOAL}")
         self._set_style.call_async(SetStyle.Request(name="walk"))
         accepted = self._accepted = self._go_to.send_goal_async(GoTo.Goal(waypoints=[self._goal]))
