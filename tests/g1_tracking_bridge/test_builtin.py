@@ -52,7 +52,7 @@ def test_gravity_torques_are_pinocchios():
     """The feed-forward holds the limbs up in any pose of a tilted robot."""
     pose = standing_pose((1, 2, 3)) + np.random.default_rng(0).normal(0, 0.3, 36)
     pose[3:7] /= np.linalg.norm(pose[3:7])
-    model = pin.Model(MODEL)
+    model = MODEL.copy()
     model.gravity.linear = root_rotation(pose).inv().apply([0, 0, -GRAVITY])
     expected = pin.computeGeneralizedGravity(model, model.createData(), pose[7:])
     assert cues_of(np.array([pose, pose]), [0])[0, CUE["torques"]] == pytest.approx(expected)

@@ -15,7 +15,9 @@ from motionbricks_planner.timeline import FRAME
 
 PLAN_FRAMES = 48  # After the seam.
 _DAMPING = 8.0  # 1/s. The spring makes 63 % of a step in 0.27 s.
-_MAX_STRETCH = np.array([1.5, 0.8, 2.4])  # m/s, m/s and rad/s; it bounds the acceleration.
+# The spring's greatest stretch bounds the acceleration. A jogger has less balance to spare.
+_FORWARD_STRETCH = (0.9, 1.5), (1.2, 0.6)  # At these speeds, this much; m/s
+_SIDE_STRETCH, _YAW_STRETCH = 0.8, 2.4  # m/s, rad/s
 _SAME_COMMAND = 0.01  # m/s or rad/s
 _POSTURE_SECONDS = 0.35
 _KEYFRAME_SPACING = 8
@@ -33,7 +35,9 @@ class Drive:
     @classmethod
     def towards(cls, now: np.void, command: Array) -> "Drive":
         """As much of the command as a physical robot at the timeline frame `now` can take on."""
-        return cls(command.clip(now["velocity"] - _MAX_STRETCH, now["velocity"] + _MAX_STRETCH))
+        velocity = now["velocity"]
+        stretch = [np.interp(velocity[0], *_FORWARD_STRETCH), _SIDE_STRETCH, _YAW_STRETCH]
+        return cls(command.clip(velocity - stretch, velocity + stretch))
 
     def same_as(self, other: object) -> bool:
         """Whether a plan made for `other` serves this intent too."""

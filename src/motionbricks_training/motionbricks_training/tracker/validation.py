@@ -19,7 +19,6 @@ from g1_sim import Simulator
 from g1_tracking_bridge import PERIOD, Bridge, load_tracker
 from motionbricks_planner.style_files import load_styles
 from motionbricks_scenarios import Event, Run, Scenario, random_joystick, rollout
-from motionbricks_scenarios.joystick import HIGHEST
 from motionbricks_scenarios.scores import steady_velocities, tracking_error
 
 Figures = dict[str, float]
@@ -130,16 +129,18 @@ class Trials:
         return {"late_minutes": 10 * self.share, "late_falls": falls}
 
     def flat_out(self) -> Figures:
-        """Ten minutes of random joystick, stretched to the tracker's whole forward envelope."""
+        """Ten minutes with 40 ms of delay, and the stick thrown between the envelope's corners."""
+        rng = np.random.default_rng(500)
+
+        def thrown(scenario: Scenario) -> Scenario:
+            times = np.cumsum(rng.uniform(0.8, 2.6, round(scenario.duration / 0.8))).round(1)
+            sticks = rng.choice([-9.0, 0, 9], (len(times), 3))
+            events = [Event(t, tuple(stick)) for t, stick in zip(times, sticks, strict=True)]
+            events = [event for event in events if event.t < scenario.duration]
+            return replace(scenario, events=tuple(events), delay=0.04)
+
         forward = load_tracker(self.tracker).envelope.forward
-
-        def stretched(event: Event) -> Event:
-            assert event.velocity
-            x, *rest = event.velocity
-            return replace(event, velocity=(max(x, x * forward / HIGHEST[0]), *rest))
-
-        falls = self._falls(600, 500, lambda s: replace(s, events=tuple(map(stretched, s.events))))
-        return {"flat_out_m_s": forward, "flat_out_falls": falls}
+        return {"flat_out_m_s": forward, "flat_out_falls": self._falls(600, 500, thrown)}
 
     def styles(self) -> Figures:
         """Two minutes of random joystick in each style."""
