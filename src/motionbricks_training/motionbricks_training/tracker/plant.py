@@ -21,6 +21,7 @@ from g1_tracking_bridge.trackers.builtin_io import DAMPING, STIFFNESS, WRISTLESS
 MAX_DELAY = 0.045  # s
 NO_SUPPORT = np.array([0, 0, -100, 0, 0.1, 0.1, 0.1])  # A box that is out of the way.
 _ROBOTS_PER_MODEL = 4
+_MAX_LOAD, _HAND = 0.8, np.array([0.27, 0, 0])  # kg in each hand, at this place (m) from the elbow.
 _JOINTS = len(WRISTLESS)
 _HIP_PITCHES, _STRONG_MOTOR = [0, 6], 1  # Newer G1s have the hip roll's motor in the hip pitch.
 
@@ -145,9 +146,11 @@ def _varied(nominal: mujoco.MjModel, rng: np.random.Generator) -> mujoco.MjModel
     model.body_mass *= scale
     model.body_inertia *= scale[:, None]
     model.body_ipos[torso] += rng.uniform(-1, 1, 3) * [0.025, 0.015, 0.025]
-    if rng.random() < 0.3:  # Something in the hands.
-        for side in ("left", "right"):
-            model.body(f"{side}_elbow_link").mass *= rng.uniform(1, 1.8)
+    load = rng.uniform(0, _MAX_LOAD) * (rng.random() < 0.45)
+    for side in ("left", "right"):
+        forearm = model.body(f"{side}_elbow_link")
+        forearm.mass += load
+        forearm.ipos += (_HAND - forearm.ipos) * load / forearm.mass
 
     armatures, limits = ARMATURES[WRISTLESS], TORQUE_LIMITS[WRISTLESS]
     if rng.random() < 0.4:

@@ -106,6 +106,7 @@ def reward(
         (0.15, velocity, 0.5),
         (0.15, velocity, 0.15),
         (0.12, errors.up, 0.15),
+        (0.12, errors.joints[:, 12:] * strict, 0.18),
         (0.08, errors.heading, 0.2),
         (0.04, errors.heading, 0.06),
         (0.05, errors.spin, 1.2),
@@ -120,7 +121,7 @@ def reward(
     poise = (
         (0.06, errors.up, 0.04),
         (0.06, errors.feet, 0.035),
-        (0.06, errors.joints[:, 12:], 0.06),
+        (0.12, errors.joints[:, 12:], 0.05),
         (0.05, strain, 5.0),
         (0.08, strain, 1.5),
     )
