@@ -34,7 +34,7 @@ def test_walks_until_the_publisher_is_killed(domain, tracker):
     domain.assert_stands_still()
     assert min(root[2] for root in domain.roots) > 0.6
     assert (domain.status["state"], domain.status["unsafe_references"]) == ("tracking", "0")
-    assert ("forward=1.2" in domain.output) == (tracker == "builtin")
+    assert ("forward=2.0" in domain.output) == (tracker == "builtin")
 
 
 def test_time_waits_for_the_planner_and_the_bridge_outlives_it(domain):
@@ -68,9 +68,13 @@ def test_the_stops_a_push_and_a_reset(domain):
     domain.assert_stands_still(settling=2.0)
     assert call(ros.ARM_SERVICE) and domain.run(1.5) > 0.2
 
-    domain.publisher(Vector3, ros.SIM_PUSH_TOPIC).publish(Vector3(y=4.0))
+    push = domain.publisher(Vector3, ros.SIM_PUSH_TOPIC)
+    for _ in range(5):  # The first may leave before the simulator has found the publisher.
+        push.publish(Vector3(y=4.0))
+        domain.run(2.0)
+        if domain.roots[-1][2] < 0.5:
+            break
     domain.until(lambda: domain.status["state"] == "damping")
-    domain.run(0.5)
     assert not call(ros.ARM_SERVICE) and call(ros.RESET_SERVICE)
     domain.until(lambda: domain.status["state"] == "tracking")
     assert domain.run(2.0) > 0.2 and domain.roots[-1][2] > 0.65

@@ -66,8 +66,8 @@ class Spheres(NamedTuple):
         """Spheres that fill `CAPSULES`, at most `spacing` m apart."""
         rows = [
             (LINK_NAMES.index(link), centre, radius)
-            for link, radius, ends in CAPSULES
-            for centre in np.linspace(*ends, 2 + int(np.linalg.norm(ends[1] - ends[0]) / spacing))
+            for link, radius, (start, end) in CAPSULES
+            for centre in np.linspace(start, end, 2 + int(np.linalg.norm(end - start) / spacing))
         ]
         return cls._make(np.array(column) for column in zip(*rows, strict=True))
 

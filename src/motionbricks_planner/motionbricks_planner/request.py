@@ -65,8 +65,8 @@ def _seen_from(origin: Array, values: Array, given: Array) -> Array:
     local, cos, sin = np.empty(values.shape), np.cos(origin[2]), np.sin(origin[2])
     yaw = 0.0
     for row in range(len(values)):
-        for column, group in enumerate(_GROUP_OF_COLUMN):
-            local[row, column] = values[row, column] if given[row, group] else 0.0
+        for column, owner in enumerate(_GROUP_OF_COLUMN):
+            local[row, column] = values[row, column] if given[row, owner] else 0.0
         for group, x in enumerate(_STARTS):
             is_ground = group < 2  # The root, or the path.
             if given[row, group] and (is_ground or group >= _FIRST_LIMB):

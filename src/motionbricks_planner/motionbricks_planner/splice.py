@@ -60,7 +60,7 @@ def splice(past: Array, old: Array, new: Array, ends_in_stance: bool) -> None:
 
 def _above_floor(qpos: Array) -> Array:
     """Raise all but the first of `[T, 36]` where a fast leg dips, at frames or between them."""
-    fast = (abs(qpos[1:, 7:19] - qpos[:-1, 7:19]) > _FAST_LEG).any(axis=1).nonzero()[0]
+    fast = (abs(qpos[1:, 7:19] - qpos[:-1, 7:19]).max(axis=1) > _FAST_LEG).nonzero()[0]
     if len(fast):
         samples = interpolate(qpos, np.r_[fast + 0.5, fast + 1])
         between, after = (

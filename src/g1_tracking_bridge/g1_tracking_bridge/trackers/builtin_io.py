@@ -114,6 +114,8 @@ class Controller:
     def act(self, cues: Array, action: Array) -> tuple[Array, Array, Array]:
         """The `q`, `dq` and `tau` of a `LowCmd`, each `[N, 29]`, for an action `[N, 15]`."""
         action = action.clip(-MAX_ACTION, MAX_ACTION)
+        # In a stance the hands may be at work, and the waist is more exact when it is left alone.
+        action[:, 12:] *= cues[:, CUE["stepping"]]
         self.actions[:, 1] = self.actions[:, 0]
         self.actions[:, 0] = action
         q, dq, tau = cues[:, CUE["feed_forward"]].reshape(-1, 3, JOINT_COUNT).swapaxes(0, 1).copy()
