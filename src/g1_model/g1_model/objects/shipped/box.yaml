@@ -32,7 +32,8 @@ uses:
       - {name: carry, frame: robot, grip: [front + 0.19, 0, 0.84], seconds: 0.8}
     release:
       - {name: walk up, stand: [back - length - 0.36, 0, 0]}
-      - {name: raise, frame: robot, grip: [front + 0.22, 0, middle + 0.13], seconds: 0.8}
+      # Well clear of the table, because a load sinks and sways in a walk.
+      - {name: raise, frame: robot, grip: [front + 0.22, 0, middle + 0.2], seconds: 1.0}
       - {name: close in, stand: [back - 0.29, 0, 0]}
       - *lift
       - {name: put down, grip: [0, 0, middle + 0.003], grasp: false, seconds: 1.0}
