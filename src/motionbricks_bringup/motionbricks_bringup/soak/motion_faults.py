@@ -37,8 +37,9 @@ class MotionFault:
         while len(poses) < (left or 0) + trial.WATCH_TIME / PERIOD:
             poses.append(rig.tick())
             if left is None and not rig.tracking:
-                # A simulated bridge arms itself again, which would hide how it stops.
-                left, rig.drive = len(poses), lambda: None
+                # A real robot's bridge is now disarmed. This one would rejoin the planner, which
+                # is still acting on the last commands, and so hide how it stops.
+                left, rig.drive, rig.relay = len(poses), lambda: None, lambda _: []
         qpos = np.array(poses)
         if rig.bridge.state == State.DAMPING.value or any(map(trial.is_down, qpos)):
             return Result(False, "fell")
