@@ -44,6 +44,7 @@ uses:
       - *step_back
   # On the floor, or on something low.
   - fits: {middle: [0.09, 0.7], length: *length, width: *width}
+    validated: {builtin: {middle: [0.09, 0.15], length: [0.16, 0.36], width: [0.16, 0.36]}}
     sides: 4
     engage:
       - &walk_up {name: walk up, stand: [back - 0.27, 0, 0]}
