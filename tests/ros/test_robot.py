@@ -101,8 +101,10 @@ def test_a_session_from_release_to_letting_go(domain):
     transforms = ros.Inbox(domain.node, TFMessage, "/tf", 1)
     robot.until(lambda: any(tf.transforms[0].child_frame_id == "base_link" for tf in transforms))
 
-    os.kill(domain.child(robot.stack, "motionbricks_planner.node"), signal.SIGKILL)
+    planner = domain.child(robot.stack, "motionbricks_planner.node")
+    os.kill(planner, signal.SIGSTOP)  # Killed at once, it may be back before its rate reads 0.
     robot.until(lambda: robot.state.state == "ready" and domain.status["reference_hz"] == "0.0")
+    os.kill(planner, signal.SIGKILL)
     robot.until(lambda: domain.status["reference_hz"] != "0.0")
     assert (domain.status["state"], domain.status["armed"]) == ("ready", "False")
     robot.arm()
