@@ -7,9 +7,9 @@ import numpy as np
 
 from g1_model import unitree
 from g1_model.arrays import Array
-from g1_model.kinematics import leg_transforms
+from g1_model.kinematics import leg_transforms, pelvis_transforms, transform_points
 from g1_model.robot import JOINT_COUNT, SOLE_POINTS
-from g1_tracking_bridge.trackers.builtin_cues import CUE, DRIVEN, foot_features
+from g1_tracking_bridge.trackers.builtin_cues import CUE, DRIVEN, foot_features, levelled
 
 FORMAT_VERSION = 1
 OBSERVATION_SIZE = 213
@@ -30,13 +30,9 @@ _STANCE_DEPTH = 0.008  # m: a sole point this much higher is e times less likely
 _SMOOTHING = 0.15  # The share of each tick in the running mean of the velocity error.
 _INSTANT = 1e-7  # s over which the soles' velocities are taken.
 _MOMENTS = np.reshape([0, _INSTANT], (2, 1, 1))
-_SOLE_POINTS = np.column_stack([SOLE_POINTS, np.ones(4)])
 _EACH_FOOT = np.kron(np.eye(2), np.full(4, 0.25))  # [2, 8] the mean of its points
-_IDENTITY, _FLOOR_MIRROR = np.eye(4), np.diag([1.0, 1, -1, 1])
 _SKEW = np.pad(np.cross(np.eye(3)[:, None], np.eye(3)), [(0, 0), (0, 1), (0, 1)])
 _SKEW = _SKEW.swapaxes(1, 2).reshape(3, 16)
-_BISECTOR = np.zeros((16, 4))
-_BISECTOR[[7, 2, 11, 1, 0, 15], [0, 0, 1, 1, 2, 2]] = 1, -1, 1, 1, 1, 1  # xz - wy, yz + wx, ww + zz
 _ACTION_ANGLES = ACTION_TORQUES / STIFFNESS[:DRIVEN]
 
 
@@ -70,7 +66,7 @@ class Controller:
             error: `[N, 3]` as for `Tracker.command`.
         """
         count = len(cues)
-        pelvis = _levelled_pelvis(quaternion)
+        pelvis = pelvis_transforms(levelled(np.hstack([np.zeros((count, 3)), quaternion])))
         soles, sole_velocities = _sole_motion(pelvis, gyroscope, q, dq)
         feet, lifts = foot_features(soles)
         # Leg odometry: the lowest sole points are taken to be at rest on the floor.
@@ -123,19 +119,10 @@ class Controller:
         return q, dq, tau
 
 
-def _levelled_pelvis(quaternion: Array) -> Array:
-    """`[N, 4, 4]` a pelvis at the origin, tilted as the quaternions `[N, 4]` and facing along X."""
-    # The shortest turn from the pelvis's vertical to Z is two reflections: about their bisector's
-    # plane, and about the floor. The bisector is linear in the products of the quaternion's parts.
-    bisector = (quaternion[:, :, None] * quaternion[:, None]).reshape(-1, 1, 16) @ _BISECTOR
-    column = bisector.swapaxes(1, 2)
-    return _FLOOR_MIRROR @ (_IDENTITY - column * bisector * (2 / (bisector @ column + 1e-24)))
-
-
 def _sole_motion(pelvis: Array, gyroscope: Array, q: Array, dq: Array) -> tuple[Array, Array]:
     """Sole points and their velocities, each `[N, 8, 3]`, about a pelvis `[N, 4, 4]` at rest."""
     moved = pelvis + _MOMENTS[..., None] * (pelvis @ (gyroscope @ _SKEW).reshape(-1, 4, 4))
     angles = q[:, :12] + _MOMENTS * dq[:, :12]
-    feet = leg_transforms(moved.reshape(-1, 4, 4), angles.reshape(-1, 12))[:, :, -1, :3]
-    now, later = (_SOLE_POINTS @ feet.swapaxes(2, 3)).reshape(2, -1, 8, 3)
+    feet = leg_transforms(moved.reshape(-1, 4, 4), angles.reshape(-1, 12))[:, :, -1]
+    now, later = transform_points(feet, SOLE_POINTS).reshape(2, -1, 8, 3)
     return now, (later - now) / _INSTANT

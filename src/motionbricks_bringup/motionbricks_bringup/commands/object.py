@@ -90,7 +90,8 @@ def _preview(sizes: Sizes, args: argparse.Namespace) -> int:
     result = figures(done)
     print(
         f"Wrote {args.out} ({done.tracker}). Hard keyframes are missed by up to "
-        f"{result['keyframe_cm']:.1f} cm, and links go {result['intrusion_cm']:.1f} cm into it.",
+        f"{result['keyframe_cm']:.1f} cm, and links go {result['intrusion_cm']:.1f} cm "
+        "into things.",
         *done.faults,
         sep="\n",
     )
